@@ -1,0 +1,17 @@
+rules:
+  idiomatic:
+    # A folder is named after its policy (`image-tag`), not after the package path.
+    directory-package-mismatch:
+      level: ignore
+    # The engine queries every policy's `violation`; nothing is built with `opa build`.
+    no-defined-entrypoint:
+      level: ignore
+  performance:
+    # Its advice is to move a test ahead of a loop, but a test that holds for nearly every
+    # object belongs after the one that rejects nearly every item.
+    non-loop-expression:
+      level: ignore
+  style:
+    # Helpers read `input` and rules derived from it: a policy only ever judges one object.
+    external-reference:
+      level: ignore

@@ -1,0 +1,26 @@
+# METADATA
+# title: Label selectors
+# description: Kubernetes label selectors, with `matchLabels` and `matchExpressions`.
+package parapet.lib.selectors
+
+# METADATA
+# description: |
+#   Whether `selector` selects an object with these `labels`. `{}` selects everything; null, or an
+#   unknown operator, selects nothing. Under `not`, pass only arguments that are certain to be defined.
+matches(selector, labels) if {
+	is_object(selector)
+	every key, value in object.get(selector, "matchLabels", {}) {
+		labels[key] == value
+	}
+	every requirement in object.get(selector, "matchExpressions", []) {
+		_holds(requirement.operator, requirement, labels)
+	}
+}
+
+_holds("In", requirement, labels) if labels[requirement.key] in requirement.values
+
+_holds("NotIn", requirement, labels) if not _holds("In", requirement, labels)
+
+_holds("Exists", requirement, labels) if requirement.key in object.keys(labels)
+
+_holds("DoesNotExist", requirement, labels) if not _holds("Exists", requirement, labels)
