@@ -11,6 +11,10 @@ rules:
     # object belongs after the one that rejects nearly every item.
     non-loop-expression:
       level: ignore
+    # Test helpers build their input with `with` too.
+    with-outside-test-context:
+      ignore:
+        files: ["*_test.rego"]
   style:
     # Helpers read `input` and rules derived from it: a policy only ever judges one object.
     external-reference:

@@ -19,8 +19,12 @@ matches(selector, labels) if {
 
 _holds("In", requirement, labels) if labels[requirement.key] in requirement.values
 
-_holds("NotIn", requirement, labels) if not _holds("In", requirement, labels)
+_holds("NotIn", requirement, labels) if {
+	values := requirement.values
+	value := object.get(labels, requirement.key, null)
+	not value in values
+}
 
 _holds("Exists", requirement, labels) if requirement.key in object.keys(labels)
 
-_holds("DoesNotExist", requirement, labels) if not _holds("Exists", requirement, labels)
+_holds("DoesNotExist", requirement, labels) if object.get(labels, requirement.key, null) == null
