@@ -19,10 +19,10 @@ import data.parapet.lib.pod_security
 
 violation contains pod_security.violation(scope, "unconfined", text, ".securityContext.seccompProfile.type") if {
 	some scope in pod_security.scopes
-	profile := scope.spec.securityContext.seccompProfile
-	name := pod_security.unconfined_type(profile)
-	text := sprintf(`has the seccomp profile type "%s"`, [name])
+	is_object(scope.spec.securityContext.seccompProfile)
 	pod_security.minor >= 19
+	name := pod_security.unconfined_type(scope.spec.securityContext.seccompProfile)
+	text := sprintf(`has the seccomp profile type "%s"`, [name])
 }
 
 violation contains object.union(pod_security.violation(scope, "annotation", text, ""), {"path": path}) if {

@@ -19,9 +19,9 @@ import data.parapet.lib.pod_security
 
 violation contains pod_security.violation(scope, field, text, suffix) if {
 	some scope in pod_security.scopes
-	options := scope.spec.securityContext.seLinuxOptions
-	some field in ["user", "role", "type"]
-	label := options[field]
+	is_object(scope.spec.securityContext.seLinuxOptions)
+	some field, label in scope.spec.securityContext.seLinuxOptions
+	field in {"user", "role", "type"}
 	not _allowed(field, label)
 	text := sprintf(`sets the SELinux %s "%s"`, [field, label])
 	suffix := sprintf(".securityContext.seLinuxOptions.%s", [field])
