@@ -1,0 +1,45 @@
+# METADATA
+# title: Claims no host of another namespace
+# description: >-
+#   Ingress controllers merge the rules for a host from every namespace, so one tenant can take
+#   another's traffic by naming its host. Ingresses in one namespace may share a host.
+# custom:
+#   severity: high
+#   remediation: use another host, or keep all its Ingresses in one namespace
+#   match: {kinds: [networking.k8s.io/Ingress]}
+#   context: [{resource: ingresses, scope: Cluster}]
+#   parameters:
+#     sharedHosts:
+#       type: array
+#       items: {type: string}
+#       default: []
+#       description: Hosts that several namespaces may serve
+package parapet.ingress_unique_hosts
+
+violation contains {"id": "duplicate", "message": message, "path": path, "value": host} if {
+	is_array(input.main.spec.rules)
+	some index, rule in input.main.spec.rules
+	host := rule.host
+	rivals := [claim.owner | some claim in _claims; claim.host == host]
+	count(rivals) > 0
+	message := sprintf(`host "%s" is also claimed by Ingress %s`, [host, min(rivals)])
+	path := sprintf("spec.rules[%d].host", [index])
+}
+
+_hosts contains rule.host if {
+	is_array(input.main.spec.rules)
+	some rule in input.main.spec.rules
+	is_string(rule.host)
+	rule.host != ""
+	not rule.host in input.parameters.sharedHosts
+}
+
+# Skipping the subject's namespace also skips the stored copy of the subject.
+_claims contains {"host": rule.host, "owner": concat("/", [other.metadata.namespace, other.metadata.name])} if {
+	count(_hosts) > 0
+	some other in input.context.resources.ingresses
+	is_array(other.spec.rules)
+	some rule in other.spec.rules
+	rule.host in _hosts
+	other.metadata.namespace != input.subject.namespace
+}
