@@ -1,0 +1,21 @@
+# METADATA
+# title: Has a read-only root filesystem
+# description: >-
+#   An intruder who cannot write to the image's files cannot replace its programs. Ephemeral
+#   containers pass, so that kubectl debug works, and so do Windows pods, which lack the setting.
+# custom:
+#   severity: medium
+#   remediation: >-
+#     set securityContext.readOnlyRootFilesystem to true, and mount an emptyDir where it writes
+#   match: {kinds: [Pod]}
+package parapet.read_only_root_filesystem
+
+import data.parapet.lib.containers
+
+violation contains containers.violation(entry, "writable", text, ".securityContext.readOnlyRootFilesystem") if {
+	some entry in containers.entries
+	not entry.spec.securityContext.readOnlyRootFilesystem == true
+	entry.field != "ephemeralContainers"
+	not input.main.spec.os.name == "windows"
+	text := "can write to its root filesystem"
+}

@@ -1,0 +1,141 @@
+apiVersion: parapet.dev/v1alpha1
+kind: TestSuite
+metadata: {name: secrets-in-env}
+spec:
+  policy: secrets-in-env
+  cases:
+    - name: settings and Secret references
+      object: &base
+        apiVersion: v1
+        kind: Pod
+        metadata: {name: web}
+        spec:
+          initContainers: [{name: setup, image: setup, env: null}]
+          containers:
+            - name: app
+              image: app
+              env:
+                - {name: LOG_LEVEL, value: info}
+                - {name: DB_PASSWORD, valueFrom: {secretKeyRef: {name: db, key: password}}}
+              envFrom: [{configMapRef: {name: web}}, {secretRef: {name: api}}]
+      expect: pass
+    - name: literal values
+      object:
+        <<: *base
+        spec:
+          initContainers:
+            - name: setup
+              image: setup
+              env:
+                - {name: AWS_SECRET_ACCESS_KEY, value: "/Ex4mple/Ex4mple"}
+          containers:
+            - name: app
+              image: app
+              env:
+                - {name: LOG_LEVEL, value: info}
+                - {name: PGPASSWORD, value: example}
+                - {name: github_token, value: example}
+      expect: fail
+      violations:
+        - {id: literal, container: app, message: secret in PGPASSWORD, path: "spec.containers[0].env[1].value"}
+        - {id: literal, container: app, message: secret in github_token, path: "spec.containers[0].env[2].value"}
+        - id: literal
+          container: setup
+          message: secret in AWS_SECRET_ACCESS_KEY
+          path: "spec.initContainers[0].env[0].value"
+    - name: names that only mention a secret
+      object:
+        <<: *base
+        spec:
+          containers:
+            - name: app
+              image: app
+              env:
+                - {name: PASSWORD_FILE, value: password.txt}
+                - {name: SECRET_NAME, value: db}
+                - {name: TOKEN_TTL, value: "1h"}
+                - {name: CACHE_BYPASS, value: admin}
+      expect: pass
+    - name: switches, paths and references
+      object:
+        <<: *base
+        spec:
+          containers:
+            - name: app
+              image: app
+              env:
+                - {name: ALLOW_EMPTY_PASSWORD, value: "yes"}
+                - {name: API_KEY, value: ""}
+                - {name: TLS_PRIVATE_KEY, value: "/etc/tls/tls.key"}
+                - {name: ADMIN_PASSWORD, value: "$(DB_PASSWORD)"}
+                - {name: API_TOKEN, value: "vault:secret/data/web#token"}
+      expect: pass
+    - name: a password in a URL
+      object:
+        <<: *base
+        spec:
+          containers:
+            - name: app
+              image: app
+              env:
+                - {name: DATABASE_URL, value: "postgres://web:example@db/shop"}
+                - {name: CACHE, value: "redis://:example@cache"}
+      expect: fail
+      violations:
+        - {id: url-password, container: app, message: password in DATABASE_URL, path: "spec.containers[0].env[0].value"}
+        - {id: url-password, container: app, message: password in CACHE, path: "spec.containers[0].env[1].value"}
+    - name: URLs without a password
+      object:
+        <<: *base
+        spec:
+          containers:
+            - name: app
+              image: app
+              env:
+                - {name: DATABASE_URL, value: "postgres://web:$(DB_PASSWORD)@db/shop"}
+                - {name: REPOSITORY, value: "ssh://git@git.example:22/web"}
+                - {name: PROFILE, value: "https://example.com:8443/@ada"}
+      expect: pass
+    - name: an allowed name
+      parameters: {allowedNames: [WEBHOOK_SECRET]}
+      object:
+        <<: *base
+        spec:
+          containers:
+            - name: app
+              image: app
+              env:
+                - {name: WEBHOOK_SECRET, value: webhook-tls}
+      expect: pass
+    - name: other suffixes
+      parameters: {nameSuffixes: [_PIN]}
+      object:
+        <<: *base
+        spec:
+          containers:
+            - name: app
+              image: app
+              env:
+                - {name: CARD_PIN, value: "1234"}
+                - {name: API_TOKEN, value: example}
+      expect: fail
+      violations:
+        - {id: literal, container: app, message: CARD_PIN, path: "spec.containers[0].env[0].value"}
+    - name: Secret references, when files are required
+      parameters: {allowSecretRefs: false}
+      object:
+        <<: *base
+        spec:
+          containers:
+            - name: app
+              image: app
+              env:
+                - {name: DB_PASSWORD, valueFrom: {secretKeyRef: {name: db, key: password}}}
+              envFrom: [{configMapRef: {name: web}}, {secretRef: {name: api}}]
+      expect: fail
+      violations:
+        - id: secret-ref
+          container: app
+          message: Secret into DB_PASSWORD
+          path: "spec.containers[0].env[0].valueFrom"
+        - {id: secret-ref, container: app, message: 'Secret "api"', path: "spec.containers[0].envFrom[1].secretRef"}
