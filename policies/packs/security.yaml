@@ -3,8 +3,27 @@ kind: Pack
 metadata: {name: security}
 spec:
   title: Security
-  description: Rules against the usual ways out of a container, into a cluster and across tenants.
+  description: >-
+    Rules that most teams accept, against the usual ways out of a container, into a cluster and
+    across tenants.
   version: 1.0.0
   kubernetes: ">=1.24, <=1.37"
   policies:
+    # Pods
     - {name: security-context}
+    - {name: pod-security-capabilities}
+    - {name: pod-security-host-namespaces}
+    - {name: pod-security-host-path}
+    - {name: pod-security-host-ports}
+    - {name: secrets-in-env}
+    - {name: service-account-token}
+    # Permissions
+    - {name: rbac-anonymous}
+    - {name: rbac-cluster-admin}
+    - {name: rbac-escalation}
+    - {name: rbac-wildcards}
+    # Network
+    - {name: external-ips}
+    - {name: ingress-tls}
+    - {name: ingress-unique-hosts}
+    - {name: network-policy}
