@@ -12,3 +12,13 @@ spec:
     - name: disruption-budget
     - name: minimum-replicas
     - name: image-tag
+    - name: resource-units
+    - name: probe-ports
+    - name: budget-allows-drain
+    - name: overlapping-budgets
+    - name: zone-spread
+    - name: no-bare-pods
+    - name: autoscaler-sanity
+    - name: rollout-strategy
+    - name: job-deadline
+      parameters: {cronJobsOnly: true}

@@ -1,0 +1,59 @@
+# METADATA
+# title: Spreads replicas over zones
+# description: |
+#   Replicas that share a zone fail together. A topology spread constraint or a pod anti-affinity
+#   term counts, hard or soft, provided that its selector matches the workload's own pods. A workload
+#   that runs a single replica is not asked.
+# custom:
+#   severity: low
+#   remediation: add a topologySpreadConstraint whose labelSelector matches these pods
+#   match: {kinds: [apps/Deployment, apps/StatefulSet]}
+#   context: [{resource: horizontalpodautoscalers, scope: Namespace}]
+#   parameters:
+#     topologyKeys:
+#       type: array
+#       minItems: 1
+#       items: {type: string}
+#       default: [topology.kubernetes.io/zone]
+#       description: Node labels, any one of which will do. In a single zone, use kubernetes.io/hostname
+package parapet.zone_spread
+
+import data.parapet.lib.selectors
+import data.parapet.lib.workloads
+
+violation contains {"id": "not-spread", "message": message, "path": "spec.template.spec"} if {
+	not spread
+	replicated
+	message := sprintf("replicas are not spread over %s", [concat(" or ", input.parameters.topologyKeys)])
+}
+
+replicated if workloads.replicas(input.main) > 1
+
+replicated if {
+	workloads.replicas(input.main) == 1
+	some autoscaler in workloads.autoscalers(input.main)
+	autoscaler.spec.maxReplicas > 1
+}
+
+spread if {
+	some term in terms
+	term.topologyKey in input.parameters.topologyKeys
+	selectors.matches(term.labelSelector, workloads.pod_labels(input.main))
+	covers_own_namespace(term)
+}
+
+anti_affinity := input.main.spec.template.spec.affinity.podAntiAffinity
+
+terms contains term if some term in input.main.spec.template.spec.topologySpreadConstraints
+
+terms contains term if some term in anti_affinity.requiredDuringSchedulingIgnoredDuringExecution
+
+terms contains weighted.podAffinityTerm if {
+	some weighted in anti_affinity.preferredDuringSchedulingIgnoredDuringExecution
+}
+
+covers_own_namespace(term) if object.get(term, "namespaces", []) == []
+
+covers_own_namespace(term) if input.subject.namespace in term.namespaces
+
+covers_own_namespace(term) if term.namespaceSelector
