@@ -34,7 +34,10 @@ violation contains {
 	some excess in excesses(input.main.spec.resources)
 }
 
-caps[resource] := quantities.parse(cap) if some resource, cap in input.parameters.maximum
+caps[resource] := amount if {
+	some resource, cap in input.parameters.maximum
+	amount := quantities.parse(cap)
+}
 
 excesses(resources) := [excess |
 	some section, noun in {"requests": "request", "limits": "limit"}
