@@ -11,7 +11,7 @@ spec:
         metadata: {name: web}
         spec: {ports: [{port: 80}]}
       expect: pass
-    - name: null
+    - name: a null list
       object:
         <<: *base
         spec: {externalIPs: null, ports: [{port: 80}]}

@@ -1,0 +1,279 @@
+//! Judges one request: matches, runs each policy, then works out what is excused.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::assignment::Pinned;
+use super::input::Scene;
+use super::matching::{Target, View};
+use super::rego::Run;
+use super::{
+    Assignment, Excuse, Fields, Inventory, Outcome, PolicySet, Request, Settings, Value, Verdict, Violation, exception,
+    exemption, object, ownership, redact, workload,
+};
+use crate::policy::{Exception, Mode, Operation};
+
+/// What had to be looked up for one request.
+#[derive(Clone)]
+pub struct Facts {
+    /// The governing Namespace; undefined for a cluster-scoped object.
+    pub namespace: Result<Value, String>,
+    /// The object's verified owners, nearest first.
+    pub owners: Vec<Value>,
+    /// Live reads of namespace-scoped context, which replace the inventory's.
+    pub fresh: BTreeMap<String, Result<Value, String>>,
+    /// Exceptions too new to be in the policy set.
+    pub exceptions: Vec<Arc<Exception>>,
+    /// Why the request cannot be judged at all.
+    pub obstacle: Option<String>,
+}
+
+impl Facts {
+    /// From the inventory alone. A Namespace that it lacks is taken to have no labels.
+    pub fn gather(request: &Request, inventory: &Inventory, settings: &Settings) -> Self {
+        let namespace = match request.namespace.as_str() {
+            _ if request.is_namespace() => request.object.clone(),
+            "" => Value::Undefined,
+            name => inventory.get("namespaces", "", name).unwrap_or_else(|| Self::bare_namespace(name)),
+        };
+        let owners = ownership::claimant(request, settings).map(|claimant| inventory.owners(claimant, settings));
+        Self {
+            namespace: Ok(namespace),
+            owners: owners.unwrap_or_default(),
+            fresh: BTreeMap::new(),
+            exceptions: Vec::new(),
+            obstacle: None,
+        }
+    }
+
+    pub fn bare_namespace(name: &str) -> Value {
+        let metadata =
+            object([("name", name.into()), ("labels", object([("kubernetes.io/metadata.name", name.into())]))]);
+        object([("apiVersion", "v1".into()), ("kind", "Namespace".into()), ("metadata", metadata)])
+    }
+}
+
+pub struct Evaluation<'a> {
+    pub(super) set: &'a PolicySet,
+    pub(super) request: &'a Request,
+    pub(super) inventory: &'a Inventory,
+    pub(super) facts: &'a Facts,
+    now: Timestamp,
+    /// The templates of the object and of the old object as Pods, built once for all policies.
+    pods: [OnceCell<Value>; 2],
+}
+
+impl<'a> Evaluation<'a> {
+    pub fn new(
+        set: &'a PolicySet,
+        request: &'a Request,
+        inventory: &'a Inventory,
+        facts: &'a Facts,
+        now: Timestamp,
+    ) -> Self {
+        Self { set, request, inventory, facts, now, pods: Default::default() }
+    }
+
+    /// Every applicable policy's outcome, with no deadline but each policy's own.
+    pub fn judge_all(&self) -> Vec<Outcome> {
+        let limit = || self.set.settings.policy_timeout;
+        self.set.candidates(self.request).filter_map(|assignment| self.judge(assignment, &limit)).collect()
+    }
+
+    /// One policy's outcome; `None` if it does not apply. Each run of it may take `limit()`.
+    pub fn judge(&self, assignment: &Arc<Assignment>, limit: &dyn Fn() -> Duration) -> Option<Outcome> {
+        let (request, settings) = (self.request, &self.set.settings);
+        let view = self.set.view(assignment, request)?;
+        let matched = self.matches(assignment, view);
+        if matched == Ok(false) {
+            return None;
+        }
+        let namespace = self.facts.namespace.as_ref().unwrap_or(&Value::Undefined);
+        let standing = exemption::standing(assignment, request, namespace, settings, self.now)?;
+        let mut outcome = Outcome {
+            assignment: assignment.clone(),
+            verdict: Verdict::Pass,
+            mode: standing.mode,
+            capped_by: standing.capped_by,
+            reason: None,
+            violations: Vec::new(),
+            operation: request.operation,
+            // A node that cannot register or report takes its Pods with it, Parapet's included.
+            fails_open: request.resource.is("", "Node"),
+        };
+        let obstacle = self.facts.obstacle.clone().map_or(Ok(()), Err);
+        match (obstacle.and(matched).and_then(|_| self.violations(assignment, view, limit)), standing.exemption) {
+            (Ok(violations), _) if violations.is_empty() => {}
+            (Ok(violations), Some(exemption)) => {
+                (outcome.verdict, outcome.reason, outcome.violations) = (Verdict::Exempt, Some(exemption), violations);
+            }
+            (Ok(violations), None) => {
+                (outcome.verdict, outcome.violations) = (Verdict::Fail, violations);
+                self.apply_exceptions(&mut outcome);
+            }
+            (Err(why), exemption) => {
+                (outcome.verdict, outcome.reason) = (Verdict::Error, Some(why));
+                if exemption.is_some() {
+                    (outcome.mode, outcome.capped_by) = (Mode::Audit, exemption);
+                }
+            }
+        }
+        redact::redact(&mut outcome, request);
+        Some(outcome)
+    }
+
+    /// The input that `judge` gives the policy.
+    pub fn input_of(&self, assignment: &Assignment) -> Option<Value> {
+        let scene = self.scene(assignment, self.set.view(assignment, self.request)?);
+        self.input(&assignment.policy, &scene).ok()
+    }
+
+    fn shown(&self, view: View, old: bool) -> &Value {
+        let [new_pod, old_pod] = &self.pods;
+        let (object, pod) = if old { (&self.request.old_object, old_pod) } else { (&self.request.object, new_pod) };
+        match view {
+            View::Itself => object,
+            View::Template(path) => pod.get_or_init(|| workload::as_pod(object, path, &self.request.name)),
+        }
+    }
+
+    fn scene<'s>(&'s self, assignment: &'s Assignment, view: View) -> Scene<'s> {
+        let wants_old = assignment.policy.reads.may_read(&["request", "oldObject"]);
+        Scene {
+            main: self.shown(view, false),
+            old: if wants_old { self.shown(view, true) } else { &Value::Undefined },
+            operation: self.request.operation,
+            subresource: &self.request.subresource,
+            parameters: &assignment.parameters,
+        }
+    }
+
+    fn matches(&self, assignment: &Assignment, view: View) -> Result<bool, String> {
+        let object = if view == View::Itself { self.request.described() } else { self.shown(view, false) };
+        if view != View::Itself && !object.is_present() {
+            return Ok(false);
+        }
+        // A policy about changes must also see the change that takes its label away.
+        let judges_change = || assignment.policy.strict && self.request.operation == Operation::Update;
+        Ok(self.selects(assignment, object)?
+            || (judges_change() && self.selects(assignment, self.shown(view, true)) == Ok(true)))
+    }
+
+    fn selects(&self, assignment: &Assignment, object: &Value) -> Result<bool, String> {
+        let target = Target { request: self.request, object, namespace: &self.facts.namespace };
+        Ok(target.is_matched_by(&assignment.binding.spec.matches)?
+            && target.is_matched_by(&assignment.policy.spec().matches)?)
+    }
+
+    fn violations(
+        &self,
+        assignment: &Assignment,
+        view: View,
+        limit: &dyn Fn() -> Duration,
+    ) -> Result<Vec<Violation>, String> {
+        let run = |scene: &Scene| self.run_as_pinned(assignment, scene, limit);
+        let scene = self.scene(assignment, view);
+        let mut violations = run(&scene)?;
+        if violations.is_empty() {
+            return Ok(violations);
+        }
+        if let (Err(why), false) = (&self.facts.namespace, assignment.binding.spec.locked) {
+            return Err(format!("the namespace's exemptions are unknown: {why}"));
+        }
+        if let Some(main) = self.predecessor(assignment, view) {
+            let before =
+                Scene { main: &main, old: &Value::Undefined, operation: Operation::Create, subresource: "", ..scene };
+            // An error on the predecessor excuses nothing.
+            let known = in_both(&violations, &run(&before).unwrap_or_default());
+            violations
+                .iter_mut()
+                .zip(known)
+                .filter(|(_, known)| *known)
+                .for_each(|(found, _)| found.excuse = Some(Excuse::Existing));
+        }
+        if let View::Template(template) = view {
+            for path in violations.iter_mut().filter_map(|violation| violation.path.as_mut()) {
+                *path = workload::path_in_workload(path, &self.request.object, template);
+            }
+        }
+        Ok(violations)
+    }
+
+    /// The violations at the binding's pin, then those that only today's rule finds.
+    fn run_as_pinned(
+        &self,
+        assignment: &Assignment,
+        scene: &Scene,
+        limit: &dyn Fn() -> Duration,
+    ) -> Result<Vec<Violation>, String> {
+        let policy = &assignment.policy;
+        let run = |scene: &Scene| policy.violations(&self.input(policy, scene)?, Run { now: self.now, limit: limit() });
+        let mut pinned = match &assignment.pinned {
+            Pinned::Unchanged => return run(scene),
+            Pinned::Absent => Vec::new(),
+            Pinned::Parameters(parameters) => run(&Scene { parameters, ..*scene })?,
+        };
+        let current = run(scene)?;
+        let known = in_both(&current, &pinned);
+        let newer = current.into_iter().zip(known).filter(|(_, known)| !known);
+        pinned.extend(newer.map(|(violation, _)| Violation { excuse: Some(Excuse::Pin), ..violation }));
+        Ok(pinned)
+    }
+
+    /// What was already there, as the policy would be shown it: its violations are not new.
+    fn predecessor(&self, assignment: &Assignment, view: View) -> Option<Value> {
+        let (request, settings) = (self.request, &self.set.settings);
+        if request.operation == Operation::Update {
+            // Even a strict policy must let the finalizers of a deleted object be removed.
+            let terminating = request.old_object.at("metadata.deletionTimestamp").is_present();
+            let old = Some(self.shown(view, true))
+                .filter(|old| old.is_present() && (terminating || !assignment.is_strict()))?;
+            return (self.selects(assignment, old) == Ok(true)).then(|| old.clone());
+        }
+        if assignment.binding.spec.strict || !ownership::is_replacement(request, settings) {
+            return None;
+        }
+        let templated = ownership::as_templated(request, self.facts.owners.first()?, settings)?;
+        Some(if let View::Template(path) = view {
+            workload::as_pod(&templated, path, &request.name)
+        } else {
+            templated
+        })
+    }
+
+    fn apply_exceptions(&self, outcome: &mut Outcome) {
+        let (request, settings) = (self.request, &self.set.settings);
+        let mut reasons = Vec::new();
+        for candidate in self.set.catalog.exceptions.iter().chain(&self.facts.exceptions) {
+            if !exception::reaches(candidate, &outcome.assignment, request, &self.facts.owners, self.now) {
+                continue;
+            }
+            let open = outcome
+                .violations
+                .iter_mut()
+                .filter(|violation| !matches!(violation.excuse, Some(Excuse::Exception(_))));
+            for violation in open.filter(|violation| exception::covers(candidate, violation, request, settings)) {
+                violation.excuse = Some(Excuse::Exception(candidate.qualified_name()));
+                reasons.push(exception::describe(candidate));
+            }
+        }
+        if reasons.len() == outcome.violations.len() {
+            reasons.dedup();
+            (outcome.verdict, outcome.reason) = (Verdict::Exempt, Some(reasons.join("; ")));
+        }
+    }
+}
+
+/// For each of `violations`, whether `others` has it too. One there accounts for only one here.
+fn in_both(violations: &[Violation], others: &[Violation]) -> Vec<bool> {
+    let mut unclaimed = BTreeMap::<_, usize>::new();
+    others.iter().for_each(|other| *unclaimed.entry(other.key()).or_default() += 1);
+    let claim = |violation: &Violation| {
+        unclaimed.get_mut(&violation.key()).filter(|count| **count > 0).map(|count| *count -= 1).is_some()
+    };
+    violations.iter().map(claim).collect()
+}

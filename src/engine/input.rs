@@ -1,0 +1,64 @@
+//! Builds a policy's `input`, leaving out what the policy cannot read.
+
+use super::{CompiledPolicy, Evaluation, Subject, Value, json, object};
+use crate::policy::{Operation, Scope};
+
+/// The part of the input that differs between judging a request and judging what came before it.
+pub struct Scene<'a> {
+    pub main: &'a Value,
+    pub old: &'a Value,
+    pub operation: Operation,
+    pub subresource: &'a str,
+    pub parameters: &'a Value,
+}
+
+impl Evaluation<'_> {
+    pub(super) fn input(&self, policy: &CompiledPolicy, scene: &Scene) -> Result<Value, String> {
+        let settings = &self.set.settings;
+        let read = |path: &[&str]| policy.reads.may_read(path);
+        let mut fields = vec![("main", scene.main.clone()), ("parameters", scene.parameters.clone())];
+        for (key, constant) in [("schema_version", "v2"), ("source", "parapet")] {
+            fields.extend(read(&[key]).then(|| (key, constant.into())));
+        }
+        fields.extend(read(&["subject"]).then(|| ("subject", Subject::of(self.request, settings).to_input())));
+        fields.extend(read(&["request"]).then(|| ("request", self.request_input(scene))));
+        if read(&["context"]) || read(&["fleet"]) {
+            let cluster = ("cluster", object([("name", settings.cluster_name.as_str().into())]));
+            let resources = ("resources", self.resources(policy)?);
+            if read(&["fleet"]) {
+                let clusters = object([(settings.cluster_name.as_str(), object([cluster.clone(), resources.clone()]))]);
+                fields.push(("fleet", object([("clusters", clusters)])));
+            }
+            let namespace =
+                if read(&["context", "namespace"]) { self.facts.namespace.clone()? } else { Value::Undefined };
+            fields.push(("context", object([cluster, resources, ("namespace", namespace)])));
+        }
+        let custom = settings.policy_input.iter().filter(|(key, _)| read(&[key]));
+        Ok(object(fields.into_iter().chain(custom.map(|(key, value)| (key.as_str(), json::to_value(value))))))
+    }
+
+    fn request_input(&self, scene: &Scene) -> Value {
+        object([
+            ("operation", scene.operation.as_str().into()),
+            ("userInfo", self.request.user.as_ref().map_or(Value::Undefined, |user| user.0.clone())),
+            ("subResource", scene.subresource.into()),
+            ("dryRun", self.request.dry_run.into()),
+            ("oldObject", scene.old.clone()),
+        ])
+    }
+
+    fn resources(&self, policy: &CompiledPolicy) -> Result<Value, String> {
+        let mut resources = Vec::new();
+        for need in &policy.spec().context {
+            let objects = match (need.scope, self.facts.fresh.get(&need.resource)) {
+                (Scope::Namespace, Some(fresh)) => fresh.clone(),
+                (Scope::Namespace, None) => {
+                    self.inventory.list(&need.resource, Some(self.request.governing_namespace()))
+                }
+                (Scope::Cluster, _) => self.inventory.list(&need.resource, None),
+            };
+            resources.push((need.resource.as_str(), objects?));
+        }
+        Ok(object(resources))
+    }
+}

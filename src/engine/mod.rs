@@ -1,0 +1,49 @@
+//! The pure evaluator: no I/O and no clock.
+//!
+//! A [`Catalog`](crate::policy::Catalog) compiles into a [`PolicySet`] of [`Assignment`]s, each one
+//! policy under one binding. An [`Evaluation`] of a [`Request`] gives each an [`Outcome`]. What only
+//! a cluster knows arrives as data: an [`Inventory`] of objects, and the [`Facts`] of one request.
+
+mod assignment;
+mod compiled;
+mod defaults;
+mod evaluate;
+mod exception;
+pub mod exemption;
+mod identity;
+mod input;
+mod inventory;
+pub mod json;
+mod matching;
+mod outcome;
+pub mod ownership;
+mod parameters;
+mod pattern;
+mod quantity;
+mod redact;
+pub mod rego;
+mod request;
+mod resolve;
+mod set;
+mod settings;
+mod shape;
+mod value;
+mod violation;
+mod workload;
+
+pub use assignment::Assignment;
+pub use compiled::{CompiledPolicy, Compiler};
+pub use defaults::apply_defaults;
+pub use evaluate::{Evaluation, Facts};
+pub use identity::Subject;
+pub use inventory::{Inventory, SyncState};
+pub use outcome::{Action, Outcome, Summary, Verdict};
+pub use parameters::Override;
+pub use regorus::Value;
+pub use request::{Request, User};
+pub use resolve::Selection;
+pub use set::{PolicySet, World};
+pub use settings::{KubernetesVersion, Settings, WorkloadKind};
+pub use shape::{lacks_containers, misshapen};
+pub use value::{Fields, object};
+pub use violation::{Excuse, Violation};

@@ -1,0 +1,127 @@
+//! One policy's result for one request, and what admission does about it.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Assignment, Excuse, Violation};
+use crate::policy::{Companions, FailurePolicy, Mode, Operation};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Pass,
+    Fail,
+    Exempt,
+    Error,
+}
+
+impl Verdict {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Pass => "pass",
+            Self::Fail => "fail",
+            Self::Exempt => "exempt",
+            Self::Error => "error",
+        }
+    }
+}
+
+/// How many results there are of each verdict.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub pass: i64,
+    pub fail: i64,
+    pub exempt: i64,
+    pub error: i64,
+}
+
+impl FromIterator<Verdict> for Summary {
+    fn from_iter<I: IntoIterator<Item = Verdict>>(verdicts: I) -> Self {
+        let mut summary = Self::default();
+        for verdict in verdicts {
+            *match verdict {
+                Verdict::Pass => &mut summary.pass,
+                Verdict::Fail => &mut summary.fail,
+                Verdict::Exempt => &mut summary.exempt,
+                Verdict::Error => &mut summary.error,
+            } += 1;
+        }
+        summary
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Action {
+    Allow,
+    /// Allow in silence, and record that enforcing would have denied.
+    Record,
+    Warn,
+    Deny,
+}
+
+#[derive(Clone)]
+pub struct Outcome {
+    pub assignment: Arc<Assignment>,
+    pub verdict: Verdict,
+    /// The binding's mode, after its schedule and every cap.
+    pub mode: Mode,
+    /// What lowered the mode.
+    pub capped_by: Option<String>,
+    /// Why the verdict is `exempt` or `error`.
+    pub reason: Option<String>,
+    pub violations: Vec<Violation>,
+    pub operation: Operation,
+    /// An error here must not deny, whatever the binding says.
+    pub fails_open: bool,
+}
+
+impl Outcome {
+    pub fn policy(&self) -> &str {
+        self.assignment.name()
+    }
+
+    /// The strongest action that this outcome calls for.
+    pub fn action(&self) -> Action {
+        match self.verdict {
+            Verdict::Pass | Verdict::Exempt => Action::Allow,
+            Verdict::Fail => self.violations.iter().map(|found| self.action_on(found)).max().unwrap_or(Action::Allow),
+            Verdict::Error => {
+                let ignored = self.fails_open || self.assignment.binding.spec.failure_policy == FailurePolicy::Ignore;
+                self.action_in_mode(ignored)
+            }
+        }
+    }
+
+    pub fn action_on(&self, violation: &Violation) -> Action {
+        match violation.excuse {
+            _ if self.verdict != Verdict::Fail => Action::Allow,
+            Some(Excuse::Existing | Excuse::Exception(_) | Excuse::Baseline) => Action::Allow,
+            Some(Excuse::Pin) => Action::Record,
+            None => self.action_in_mode(
+                violation.companion.is_some()
+                    && self.operation == Operation::Create
+                    && self.assignment.binding.spec.companions == Companions::Warn,
+            ),
+        }
+    }
+
+    fn action_in_mode(&self, softened: bool) -> Action {
+        match self.mode {
+            Mode::Audit => Action::Record,
+            Mode::Enforce if !softened => Action::Deny,
+            Mode::Warn | Mode::Enforce => Action::Warn,
+        }
+    }
+
+    /// The violation, with the policy's remediation unless it has its own.
+    pub fn with_remediation(&self, violation: &Violation) -> Violation {
+        let general = Some(self.assignment.policy.spec().remediation.trim()).filter(|text| !text.is_empty());
+        Violation { remediation: violation.remediation.clone().or(general.map(str::to_owned)), ..violation.clone() }
+    }
+
+    /// What an `error` tells the user, on one line.
+    pub fn describe_error(&self) -> String {
+        format!("could not be evaluated: {}", self.reason.as_deref().unwrap_or_default()).replace(char::is_control, " ")
+    }
+}

@@ -1,0 +1,47 @@
+//! Which parts of `input` a policy can read.
+
+use std::collections::BTreeSet;
+
+use regorus::unstable::{Module, Ref};
+
+use super::syntax::{self, Path};
+use crate::policy::RegoModule;
+
+/// Deep enough for `context.resources.<plural>`.
+const DEPTH: usize = 3;
+
+#[derive(Clone, Debug, Default)]
+pub struct Reads {
+    /// Anything at or beneath these may be read.
+    paths: Vec<Path>,
+    mentions_user: bool,
+}
+
+impl Reads {
+    pub fn of(keys: &[&str]) -> Self {
+        Self { paths: keys.iter().map(|key| vec![(*key).to_owned()]).collect(), mentions_user: false }
+    }
+
+    pub fn of_modules(parsed: &[Ref<Module>], sources: &[RegoModule]) -> Self {
+        let paths = parsed.iter().flat_map(|module| syntax::rooted_paths(module, "input"));
+        let paths: BTreeSet<Path> = paths.map(|path| path.into_iter().take(DEPTH).collect()).collect();
+        Self {
+            paths: paths.into_iter().collect(),
+            mentions_user: sources.iter().any(|module| module.text.contains("userInfo")),
+        }
+    }
+
+    pub fn may_read(&self, path: &[&str]) -> bool {
+        self.paths.iter().any(|read| syntax::overlap(read, path))
+    }
+
+    /// The keys that the policy names directly beneath `parent`.
+    pub fn keys_under<'a>(&'a self, parent: &'a [&str]) -> impl Iterator<Item = &'a str> {
+        let beneath = self.paths.iter().filter(|read| syntax::overlap(read, parent));
+        beneath.filter_map(|read| read.get(parent.len())).map(String::as_str)
+    }
+
+    pub fn needs_user(&self) -> bool {
+        self.mentions_user && self.may_read(&["request", "userInfo"])
+    }
+}

@@ -1,0 +1,123 @@
+//! Everything in force: the assignments, the exceptions and the settings.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::matching::{self, View};
+use super::resolve::{Fault, Resolver};
+use super::{Assignment, Compiler, Inventory, Request, Selection, Settings, workload};
+use crate::policy::{Catalog, KindPattern, Kinds, Operation, Problems, ResourceType, Source};
+
+pub struct PolicySet {
+    pub assignments: Vec<Arc<Assignment>>,
+    /// What the assignments were made from, and the exceptions.
+    pub catalog: Catalog,
+    pub settings: Settings,
+    /// What is wrong with custom resources. One of them cannot take the others down.
+    pub faults: Vec<Fault>,
+    pub notes: Vec<String>,
+}
+
+/// The rules and the objects that they see, swapped together on a reload.
+#[derive(Clone)]
+pub struct World {
+    pub set: Arc<PolicySet>,
+    pub inventory: Arc<Inventory>,
+}
+
+/// One kind of request that an assignment judges.
+#[derive(Debug)]
+pub struct Trigger {
+    pub kind: KindPattern,
+    pub subresource: String,
+    pub operations: Vec<Operation>,
+}
+
+impl PolicySet {
+    /// Fails on any problem in a file or a flag.
+    pub fn build(
+        catalog: &Catalog,
+        selection: &Selection,
+        settings: &Settings,
+        compiler: &mut Compiler,
+    ) -> Result<Self, Problems> {
+        // A broken file is an error even if nothing binds it yet.
+        let from_files = catalog.policies.iter().filter(|policy| policy.source == Source::Files);
+        Problems::check(from_files.filter_map(|policy| compiler.compile(policy, &catalog.libraries).err()).collect())?;
+        let mut resolver = Resolver { catalog, selection, settings, compiler, faults: Vec::new(), notes: Vec::new() };
+        let assignments = resolver.assignments();
+        let (faults, fatal): (Vec<_>, Vec<_>) = resolver.faults.into_iter().partition(|fault| fault.resource.is_some());
+        Problems::check(fatal.into_iter().map(|fault| fault.problem).collect())?;
+        let notes = resolver.notes.into_iter().collect::<BTreeSet<_>>().into_iter().collect();
+        Ok(Self { assignments, catalog: catalog.clone(), settings: settings.clone(), faults, notes })
+    }
+
+    /// The assignments whose kinds, operations and subresources fit the request.
+    pub fn candidates<'a>(&'a self, request: &'a Request) -> impl Iterator<Item = &'a Arc<Assignment>> {
+        self.assignments.iter().filter(|assignment| self.view(assignment, request).is_some())
+    }
+
+    pub(super) fn view(&self, assignment: &Assignment, request: &Request) -> Option<View<'_>> {
+        let judgeable = request.user.is_some() || !assignment.is_admission_only();
+        judgeable.then(|| {
+            matching::view(assignment, &request.resource, &request.subresource, request.operation, &self.settings)
+        })?
+    }
+
+    /// The types that policies declare as context.
+    pub fn context_resources(&self) -> BTreeSet<String> {
+        let needs = self.assignments.iter().flat_map(|assignment| &assignment.policy.spec().context);
+        needs.map(|need| need.resource.clone()).collect()
+    }
+
+    /// The types whose stored objects some policy judges. A wildcard does not reach Secrets, which
+    /// would all be held in memory, nor the types that change every few seconds.
+    pub fn subject_types(&self, kinds: &Kinds) -> Vec<Arc<ResourceType>> {
+        let judges = |assignment: &Assignment, resource: &ResourceType| {
+            let mut kinds = assignment.policy.spec().matches.kinds.iter().chain(&assignment.binding.spec.matches.kinds);
+            let is_named = kinds.any(|kind| kind.kind == resource.kind);
+            let needs_naming = matches!(resource.kind.as_str(), "Secret" | "Event" | "Lease");
+            (is_named || !needs_naming)
+                && matching::view(assignment, resource, "", Operation::Create, &self.settings).is_some()
+        };
+        let auditable = || self.assignments.iter().filter(|assignment| !assignment.is_admission_only());
+        kinds.iter().filter(|resource| auditable().any(|assignment| judges(assignment, resource))).cloned().collect()
+    }
+
+    /// The workload types through which an Exception reaches stored Pods.
+    pub fn owner_types(&self, kinds: &Kinds) -> Vec<Arc<ResourceType>> {
+        let workloads = workload::kinds(&self.settings).filter(|_| !self.catalog.exceptions.is_empty());
+        workloads.filter_map(|(group, kind, _)| kinds.by_kind(group, kind).cloned()).collect()
+    }
+
+    /// The requests that must reach an assignment. Exclusions are left to evaluation.
+    pub fn triggers(&self, assignment: &Assignment) -> Vec<Trigger> {
+        let (own, bound) = (&assignment.policy.spec().matches, &assignment.binding.spec.matches);
+        let workloads = workload::kinds(&self.settings)
+            .map(|(group, kind, _)| KindPattern { group: group.into(), kind: kind.into() });
+        let pod = KindPattern { group: String::new(), kind: "Pod".into() };
+        let narrowed = bound.kinds.iter().filter(|kind| own.names_kind(&kind.group, &kind.kind)).cloned();
+        let kinds = own.kinds.iter().cloned().chain(narrowed).chain(workloads).chain([pod]);
+        let subresources = own.subresources.iter().map(String::as_str).chain(["", "ephemeralcontainers", "resize"]);
+        let mut triggers = Vec::new();
+        for kind in kinds {
+            let resource = ResourceType {
+                group: kind.group.clone(),
+                kind: kind.kind.clone(),
+                version: String::new(),
+                plural: String::new(),
+                namespaced: true,
+            };
+            for subresource in subresources.clone() {
+                let judged = |operation: &Operation| {
+                    matching::view(assignment, &resource, subresource, *operation, &self.settings).is_some()
+                };
+                let operations: Vec<_> = own.operations_on(subresource).filter(judged).collect();
+                if !operations.is_empty() {
+                    triggers.push(Trigger { kind: kind.clone(), subresource: subresource.into(), operations });
+                }
+            }
+        }
+        triggers
+    }
+}

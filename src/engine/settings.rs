@@ -1,0 +1,87 @@
+//! What an installation tells the engine, apart from its policies.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use crate::policy::{Glob, Json, KindPattern};
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub cluster_name: String,
+    pub kubernetes_version: Option<KubernetesVersion>,
+    /// Identity key to the labels tried for it, in order.
+    pub identity_labels: BTreeMap<String, Vec<String>>,
+    pub policy_input: BTreeMap<String, Json>,
+    pub workload_kinds: Vec<WorkloadKind>,
+    pub excluded_namespaces: Vec<String>,
+    /// Identities trusted to create objects from their owners' templates, beside Kubernetes' own.
+    pub controller_users: Vec<Glob>,
+    pub audit_only: bool,
+    pub policy_timeout: Duration,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            cluster_name: "local".into(),
+            kubernetes_version: None,
+            identity_labels: [("app_name".into(), vec!["app.kubernetes.io/name".into(), "app".into()])].into(),
+            policy_input: BTreeMap::new(),
+            workload_kinds: Vec::new(),
+            excluded_namespaces: Vec::new(),
+            controller_users: Vec::new(),
+            audit_only: false,
+            policy_timeout: Duration::from_secs(1),
+        }
+    }
+}
+
+impl Settings {
+    pub const RESERVED_INPUT_KEYS: [&str; 8] =
+        ["schema_version", "source", "main", "subject", "context", "fleet", "request", "parameters"];
+}
+
+/// The minor of a Kubernetes 1.x release.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct KubernetesVersion(pub u64);
+
+impl FromStr for KubernetesVersion {
+    type Err = String;
+
+    /// Takes `1.34`, and what servers report, such as `v1.34.1-eks-4f4795d`.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let minor = text.trim_start_matches('v').strip_prefix("1.").and_then(|rest| rest.split(['.', '-', '+']).next());
+        minor
+            .and_then(|minor| minor.parse().ok())
+            .map(Self)
+            .ok_or_else(|| format!("`{text}` is not a version such as 1.34"))
+    }
+}
+
+impl fmt::Display for KubernetesVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "1.{}", self.0)
+    }
+}
+
+/// A custom kind that holds a Pod template: `group/Kind` or `group/Kind=path.to.template`.
+#[derive(Clone, Debug)]
+pub struct WorkloadKind {
+    pub kind: KindPattern,
+    pub template: String,
+}
+
+impl FromStr for WorkloadKind {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (kind, template) = text.split_once('=').unwrap_or((text, "spec.template"));
+        let kind = KindPattern::try_from(kind.to_owned())?;
+        if kind.is_wildcard() || template.split('.').any(str::is_empty) {
+            return Err("expected one kind and a field, as in argoproj.io/Rollout=spec.template".into());
+        }
+        Ok(Self { kind, template: template.into() })
+    }
+}

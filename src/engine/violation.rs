@@ -1,0 +1,103 @@
+//! One thing that a policy found wrong.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Fields, Value};
+use crate::policy::path::{self, Step};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Violation {
+    pub id: Option<String>,
+    pub message: String,
+    pub path: Option<String>,
+    pub container: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remediation: Option<String>,
+    /// What to create that would cure it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub companion: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub excuse: Option<Excuse>,
+    /// What offends. It may hold anything from the object, so it never leaves the process.
+    #[serde(skip)]
+    pub value: Option<Value>,
+}
+
+/// Why a violation is not denied.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", tag = "by", content = "name")]
+pub enum Excuse {
+    /// The old object or the owner's template had it.
+    Existing,
+    Exception(String),
+    /// The rule is newer than the binding's pin.
+    Pin,
+    /// `check --baseline` lists it.
+    Baseline,
+}
+
+impl Violation {
+    /// Reads a policy's `violation` rule, in a stable order.
+    pub fn read_all(rule: &Value) -> Result<Vec<Self>, String> {
+        let mut violations: Vec<Self> = match rule {
+            Value::Undefined => Ok(Vec::new()),
+            Value::Set(items) => items.iter().map(Self::read).collect(),
+            Value::Array(items) => items.iter().map(Self::read).collect(),
+            // `violation[x] if …` builds an object whose keys are the violations.
+            Value::Object(fields) => fields.keys().map(Self::read).collect(),
+            _ => Err("`violation` must be a set: write `violation contains … if …`".into()),
+        }?;
+        violations.sort_by(|a, b| a.position().cmp(&b.position()));
+        Ok(violations)
+    }
+
+    fn read(item: &Value) -> Result<Self, String> {
+        if let Some(message) = item.text() {
+            return Ok(Self { message: message.into(), ..Self::default() });
+        }
+        let text = |key| item.field(key).text().filter(|text| !text.is_empty()).map(str::to_owned);
+        let titled = || match (text("title"), text("remarks").or_else(|| text("description"))) {
+            (Some(title), Some(remarks)) => Some(format!("{title}: {remarks}")),
+            (title, remarks) => title.or(remarks),
+        };
+        let message = text("message").or_else(|| text("msg")).or_else(titled).or_else(|| text("id"));
+        let is_companion = item.field("companion") == &Value::Bool(true);
+        Ok(Self {
+            id: text("id"),
+            message: message.ok_or("a violation must be a string, or an object with a `message` string")?,
+            path: text("path"),
+            container: text("container"),
+            remediation: text("remediation"),
+            companion: text("companion").or_else(|| is_companion.then(|| "missing object".into())),
+            excuse: None,
+            value: Some(item.field("value").clone()).filter(Value::is_present),
+        })
+    }
+
+    fn position(&self) -> (Vec<(&str, usize)>, &str) {
+        let steps = path::steps(self.path.as_deref().unwrap_or_default()).into_iter().map(|step| match step {
+            Step::Key(key) => (key, 0),
+            Step::Index(index) => ("", index),
+            Step::Every => ("", 0),
+        });
+        (steps.collect(), &self.message)
+    }
+
+    /// Two violations with equal keys are the same fault, wherever in a list it has moved.
+    pub fn key(&self) -> (Option<String>, Option<String>, Value) {
+        let value = self.value.clone().unwrap_or_else(|| self.message.as_str().into());
+        (self.id.clone(), self.container.clone(), value)
+    }
+
+    /// `message (path); remediation`, on one line.
+    pub fn describe(&self) -> String {
+        let mut line = self.message.clone();
+        if let Some(path) = &self.path {
+            line += &format!(" ({path})");
+        }
+        if let Some(remediation) = &self.remediation {
+            line += &format!("; {remediation}");
+        }
+        line.replace(char::is_control, " ")
+    }
+}

@@ -1,0 +1,228 @@
+//! Every known document, by kind, with the source it came from.
+
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+
+use super::manifest::Manifests;
+use super::pack::PackSpec;
+use super::{API_VERSION, BindingSpec, Document, ExceptionSpec, GROUP, Place, PolicySpec, Problem, RegoModule, files};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    Library,
+    Files,
+    Cluster,
+}
+
+#[derive(Clone, Debug)]
+pub struct Declared<T> {
+    pub name: String,
+    /// Set only for a namespaced Exception.
+    pub namespace: Option<String>,
+    pub spec: T,
+    /// Where `spec` was written.
+    pub place: Place,
+    pub source: Source,
+}
+
+pub type Pack = Declared<PackSpec>;
+pub type Binding = Declared<BindingSpec>;
+pub type Exception = Declared<ExceptionSpec>;
+
+#[derive(Clone, Debug)]
+pub struct Policy {
+    pub declared: Declared<PolicySpec>,
+    /// `validate.rego`, with its place in its file.
+    pub rego: Option<RegoModule>,
+}
+
+impl Deref for Policy {
+    type Target = Declared<PolicySpec>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.declared
+    }
+}
+
+impl<T> Declared<T> {
+    pub fn new(name: String, spec: T, place: Place, source: Source) -> Result<Self, Problem> {
+        let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || matches!(c, '-' | '.');
+        if name.is_empty() || name.len() > 253 || !name.chars().all(allowed) {
+            let problem = place.problem(format!("`{name}` is not a valid name"));
+            return Err(problem.hint("use up to 253 lower-case letters, digits, dashes and dots"));
+        }
+        Ok(Self { name, namespace: None, spec, place, source })
+    }
+
+    /// `namespace/name`, or the name alone.
+    pub fn qualified_name(&self) -> String {
+        self.namespace.as_ref().map_or_else(|| self.name.clone(), |namespace| format!("{namespace}/{}", self.name))
+    }
+}
+
+impl<T: DeserializeOwned> Declared<T> {
+    pub fn read(document: &Document, source: Source) -> Result<Self, Problem> {
+        const KEYS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "status"];
+        document.place.reject_repeated_keys()?;
+        let mut keys = document.value.as_object().into_iter().flat_map(|fields| fields.keys());
+        if let Some(key) = keys.find(|key| !KEYS.contains(&key.as_str())) {
+            let problem = document.place.at(key).problem(format!("unknown field `{key}`"));
+            return Err(problem.suggest(key, KEYS, "indent it under `spec`"));
+        }
+        let spec = document.field("spec");
+        if spec.value.is_null() {
+            return Err(document.place.problem("the document has no `spec`"));
+        }
+        let declared = Self::new(document.text("/metadata/name").into(), spec.parse()?, spec.place, source);
+        declared.map_err(|problem| Problem { line: document.place.at("metadata.name").line(), ..problem })
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Catalog {
+    pub policies: Vec<Arc<Policy>>,
+    pub packs: Vec<Arc<Pack>>,
+    pub bindings: Vec<Arc<Binding>>,
+    pub exceptions: Vec<Arc<Exception>>,
+    /// Rego that policies may import.
+    pub libraries: Vec<RegoModule>,
+}
+
+impl Catalog {
+    /// Reads policy files and folders. Problems leave the other documents loaded.
+    pub fn read(roots: &[PathBuf], notes: &mut Vec<String>, problems: &mut Vec<Problem>) -> Self {
+        let mut catalog = Self::default();
+        let found = files::find(roots, files::POLICY_EXTENSIONS).map_err(|problem| problems.push(problem));
+        for file in found.unwrap_or_default() {
+            if files::has_extension(&file.path, &["rego"]) {
+                let module =
+                    files::read_text(&file.path).map(|text| RegoModule::new(&files::display_name(&file.path), &text));
+                problems.extend(module.and_then(|module| catalog.add_rego(module, Source::Files)).err());
+                continue;
+            }
+            let mut manifests = Manifests::default();
+            manifests.add_file(&file);
+            problems.append(&mut manifests.problems);
+            notes.append(&mut manifests.notes);
+            for document in &manifests.objects {
+                match catalog.add_document(document, Source::Files) {
+                    Ok(true) => {}
+                    Ok(false) => notes.push(format!(
+                        "skipped {} in {}: not a policy",
+                        document.text("/kind"),
+                        document.place.file
+                    )),
+                    Err(problem) => problems.push(problem),
+                }
+            }
+        }
+        problems.extend(catalog.unmatched_rules());
+        notes.dedup();
+        catalog
+    }
+
+    pub fn extend(&mut self, other: &Self) {
+        self.policies.extend(other.policies.iter().cloned());
+        self.packs.extend(other.packs.iter().cloned());
+        self.bindings.extend(other.bindings.iter().cloned());
+        self.exceptions.extend(other.exceptions.iter().cloned());
+        self.libraries.extend(other.libraries.iter().cloned());
+    }
+
+    pub fn add_rego(&mut self, module: RegoModule, source: Source) -> Result<(), Problem> {
+        if module.is_test() {
+            return Ok(());
+        }
+        match module.to_policy(source)? {
+            Some(policy) => self.add_policy(policy)?,
+            None => self.libraries.push(module),
+        }
+        Ok(())
+    }
+
+    /// Adds one of Parapet's documents; false for any other object.
+    pub fn add_document(&mut self, document: &Document, source: Source) -> Result<bool, Problem> {
+        let (api_version, kind) = (document.text("/apiVersion"), document.text("/kind"));
+        if api_version.split('/').next() != Some(GROUP) {
+            return Ok(false);
+        }
+        if api_version != API_VERSION {
+            let problem = document.place.at("apiVersion").problem(format!("unknown version `{api_version}`"));
+            return Err(problem.hint(format!("use {API_VERSION}")));
+        }
+        match kind {
+            "Policy" => {
+                let declared = Declared::<PolicySpec>::read(document, source)?;
+                declared.spec.check(&declared.place)?;
+                let place = declared.place.at("validate.rego");
+                let rego = declared.spec.validate.rego.as_ref().map(|text| RegoModule::embedded(&place, text));
+                self.add_policy(Policy { declared, rego })?;
+            }
+            "Pack" => push_unique(&mut self.packs, Pack::read(document, source)?, |pack| pack)?,
+            "PolicyBinding" => {
+                let binding = Binding::read(document, source)?;
+                binding.spec.check(&binding.place)?;
+                push_unique(&mut self.bindings, binding, |binding| binding)?;
+            }
+            "Exception" | "ClusterException" => {
+                push_unique(&mut self.exceptions, read_exception(document, source)?, |exception| exception)?;
+            }
+            "TestSuite" => {}
+            _ => {
+                let problem = document.place.at("kind").problem(format!("unknown kind `{kind}`"));
+                let kinds = ["Policy", "Pack", "PolicyBinding", "Exception", "ClusterException", "TestSuite"];
+                return Err(problem.suggest(kind, kinds, &format!("expected one of {}", kinds.join(", "))));
+            }
+        }
+        Ok(true)
+    }
+
+    fn add_policy(&mut self, policy: Policy) -> Result<(), Problem> {
+        push_unique(&mut self.policies, policy, |policy| &policy.declared)
+    }
+
+    /// Rego with a `violation` rule but no `match` would be taken for a library, and never run.
+    fn unmatched_rules(&self) -> impl Iterator<Item = Problem> {
+        let packages: Vec<&str> =
+            self.policies.iter().filter_map(|policy| policy.rego.as_ref()).map(RegoModule::package).collect();
+        let orphans = self
+            .libraries
+            .iter()
+            .filter(move |module| module.defines_violation() && !packages.contains(&module.package()));
+        orphans.map(|module| {
+            module
+                .problem(1, "this file has a `violation` rule but does not say what it matches")
+                .hint("put `# METADATA`, `# custom:` and `#   match: {kinds: [Pod]}` on the lines above `package`")
+        })
+    }
+}
+
+fn read_exception(document: &Document, source: Source) -> Result<Exception, Problem> {
+    let mut exception = Exception::read(document, source)?;
+    if document.text("/kind") == "Exception" {
+        let namespace = document.text("/metadata/namespace");
+        if namespace.is_empty() {
+            let problem = document.place.at("metadata").problem("an Exception needs `metadata.namespace`");
+            return Err(problem.hint("name the namespace it reaches, or use a ClusterException"));
+        }
+        exception.namespace = Some(namespace.into());
+    }
+    exception.spec.check(&exception.place, exception.namespace.is_some())?;
+    Ok(exception)
+}
+
+fn push_unique<T, S>(list: &mut Vec<Arc<T>>, new: T, declared: fn(&T) -> &Declared<S>) -> Result<(), Problem> {
+    let added = declared(&new);
+    let same = |known: &&Declared<S>| {
+        (&known.name, &known.namespace, known.source) == (&added.name, &added.namespace, added.source)
+    };
+    if let Some(known) = list.iter().map(|known| declared(known)).find(same) {
+        let problem = added.place.problem(format!("`{}` is already defined in {}", added.name, known.place.file));
+        return Err(problem.hint("rename one of them"));
+    }
+    list.push(Arc::new(new));
+    Ok(())
+}

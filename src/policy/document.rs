@@ -1,0 +1,109 @@
+//! A parsed YAML or JSON document that can point at the line of any of its fields.
+
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+
+use super::path::{self, Step};
+use super::{Json, Problem};
+
+/// The line of a node, and of everything beneath it. List items have an empty key.
+#[derive(Clone, Debug, Default)]
+pub struct Lines {
+    pub line: usize,
+    pub children: Vec<(Box<str>, Arc<Lines>)>,
+}
+
+/// Where a document, or a part of one, was written.
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub file: Arc<str>,
+    pub lines: Option<Arc<Lines>>,
+}
+
+impl Place {
+    /// A place without lines: a flag, or an object read from a cluster.
+    pub fn named(name: &str) -> Self {
+        Self { file: name.into(), lines: None }
+    }
+
+    /// The field at `path`, or its nearest ancestor that was written.
+    pub fn at(&self, path: &str) -> Self {
+        let lines = self.lines.as_ref().map(|mut lines| {
+            for step in path::steps(path) {
+                let child = match step {
+                    Step::Key(key) => lines.children.iter().rfind(|(name, _)| **name == *key),
+                    Step::Index(index) => lines.children.get(index),
+                    Step::Every => None,
+                };
+                let Some((_, child)) = child else { break };
+                lines = child;
+            }
+            lines.clone()
+        });
+        Self { file: self.file.clone(), lines }
+    }
+
+    pub fn line(&self) -> Option<usize> {
+        self.lines.as_ref().map(|lines| lines.line)
+    }
+
+    pub fn problem(&self, message: impl Into<String>) -> Problem {
+        Problem::new(&self.file, self.line(), message)
+    }
+
+    /// The first key that a mapping holds twice. kubectl lets the last one win, which in a
+    /// guardrail would drop a rule in silence.
+    pub fn reject_repeated_keys(&self) -> Result<(), Problem> {
+        let mut pending: Vec<&Lines> = self.lines.as_deref().into_iter().collect();
+        while let Some(lines) = pending.pop() {
+            let mut seen = std::collections::HashSet::new();
+            for (key, child) in &lines.children {
+                if !key.is_empty() && !seen.insert(key) {
+                    let problem = Problem::new(&self.file, Some(child.line), format!("`{key}` is given twice"));
+                    return Err(problem.hint("merge the two, or separate documents with ---"));
+                }
+                pending.push(child);
+            }
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Document {
+    pub value: Json,
+    pub place: Place,
+}
+
+impl Document {
+    /// The string at a JSON pointer, or "".
+    pub fn text(&self, pointer: &str) -> &str {
+        self.value.pointer(pointer).and_then(Json::as_str).unwrap_or_default()
+    }
+
+    pub fn field(&self, key: &str) -> Self {
+        Self { value: self.value.get(key).cloned().unwrap_or_default(), place: self.place.at(key) }
+    }
+
+    /// Deserialises, turning serde's complaint into a line and a suggestion.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Problem> {
+        serde_path_to_error::deserialize(&self.value).map_err(|error| {
+            let field = error.path().iter().fold(String::new(), |parent, segment| match segment {
+                serde_path_to_error::Segment::Seq { index } => format!("{parent}[{index}]"),
+                other => path::child(&parent, &other.to_string()),
+            });
+            let complaint = error.inner().to_string();
+            let place = self.place.at(&field);
+            let prefix = if field.is_empty() { String::new() } else { format!("{field}: ") };
+            let unknown = complaint.starts_with("unknown ").then(|| complaint.split_once(", expected ")).flatten();
+            let Some((unknown, expected)) = unknown else {
+                return place.problem(format!("{prefix}{complaint}"));
+            };
+            let given = unknown.split('`').nth(1).unwrap_or_default();
+            let known = expected.split('`').skip(1).step_by(2);
+            let unknown = unknown.replacen("variant", "value", 1);
+            place.problem(format!("{prefix}{unknown}")).suggest(given, known, &format!("expected {expected}"))
+        })
+    }
+}

@@ -1,0 +1,28 @@
+//! The policies, packs and Rego libraries built into the binary.
+
+use super::{Catalog, Problem, RegoModule, Source, yaml};
+
+/// Path and text of each file, listed by build.rs.
+const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/library.rs"));
+
+pub const DEFAULT_PACKS: [&str; 2] = ["reliability", "security"];
+
+pub fn catalog() -> Result<Catalog, Problem> {
+    let mut catalog = Catalog::default();
+    for (path, text) in FILES {
+        if path.ends_with(".rego") {
+            catalog.add_rego(RegoModule { built_in: true, ..RegoModule::new(path, text) }, Source::Library)?;
+        } else if path.starts_with("policies/packs/") {
+            for document in yaml::documents(text, path, 0)? {
+                catalog.add_document(&document, Source::Library)?;
+            }
+        }
+    }
+    Ok(catalog)
+}
+
+/// The test suite of a built-in policy, which doubles as its examples.
+pub fn suite(policy: &str) -> Option<&'static str> {
+    let wanted = format!("policies/{policy}/suite.yaml");
+    FILES.iter().find(|(path, _)| *path == wanted).map(|(_, text)| *text)
+}

@@ -1,0 +1,79 @@
+//! A `.rego` file: a Policy if its `# METADATA` block has a `match`, else a library.
+
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::{Declared, Document, Json, Place, Policy, PolicySpec, Problem, Source, yaml};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RegoModule {
+    pub file: Arc<str>,
+    /// How many lines of `file` come before `text`, for Rego inside YAML.
+    pub lines_before: usize,
+    pub text: Arc<str>,
+    pub built_in: bool,
+}
+
+impl RegoModule {
+    pub fn new(file: &str, text: &str) -> Self {
+        Self { file: file.into(), lines_before: 0, text: text.into(), built_in: false }
+    }
+
+    /// Rego written as a block scalar under the key at `place`.
+    pub fn embedded(place: &Place, text: &str) -> Self {
+        let file = if place.lines.is_some() { place.file.clone() } else { format!("{}, Rego", place.file).into() };
+        Self { file, lines_before: place.line().unwrap_or(0), text: text.into(), built_in: false }
+    }
+
+    /// The package's dotted name, or "".
+    pub fn package(&self) -> &str {
+        let declaration = self.text.lines().find_map(|line| line.trim_start().strip_prefix("package"));
+        declaration.and_then(|rest| rest.split(['#', ' ', '\t', ';']).find(|word| !word.is_empty())).unwrap_or_default()
+    }
+
+    pub fn problem(&self, line: usize, message: impl Into<String>) -> Problem {
+        Problem::new(&self.file, Some(line + self.lines_before), message)
+    }
+
+    pub fn is_test(&self) -> bool {
+        self.file.ends_with("_test.rego")
+    }
+
+    pub fn defines_violation(&self) -> bool {
+        let defines = |line: &str| line.strip_prefix("violation").is_some_and(|rest| rest.starts_with([' ', '[']));
+        self.text.lines().any(defines)
+    }
+
+    /// The block above the `package` line.
+    fn metadata(&self) -> Result<Option<Document>, Problem> {
+        let header = self.text.lines().take_while(|line| !line.starts_with("package"));
+        let mut lines = header.enumerate().skip_while(|(_, line)| line.trim_end() != "# METADATA");
+        let Some((index, _)) = lines.next() else { return Ok(None) };
+        let block: Vec<&str> = lines.map_while(|(_, line)| line.strip_prefix('#')).collect();
+        Ok(yaml::documents(&block.join("\n"), &self.file, index + 1)?.pop())
+    }
+
+    pub fn to_policy(&self, source: Source) -> Result<Option<Policy>, Problem> {
+        let Some(metadata) = self.metadata()? else { return Ok(None) };
+        metadata.place.reject_repeated_keys()?;
+        let mut custom = metadata.field("custom");
+        let Json::Object(fields) = &mut custom.value else { return Ok(None) };
+        if !fields.contains_key("match") && !self.defines_violation() {
+            return Ok(None);
+        }
+        let name = match fields.remove("name") {
+            Some(Json::String(name)) => name,
+            Some(_) => return Err(custom.place.at("name").problem("`name` must be a string")),
+            None => self.package().rsplit('.').next().unwrap_or_default().replace('_', "-"),
+        };
+        for key in ["title", "description"] {
+            fields.entry(key).or_insert_with(|| metadata.text(&format!("/{key}")).trim().into());
+        }
+        fields.insert("validate".into(), json!({"rego": &*self.text}));
+        let spec: PolicySpec = custom.parse()?;
+        spec.check(&custom.place)?;
+        let declared = Declared::new(name, spec, custom.place, source)?;
+        Ok(Some(Policy { rego: Some(self.clone()), declared }))
+    }
+}

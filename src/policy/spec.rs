@@ -1,0 +1,118 @@
+//! `Policy`: one rule.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Json, Match, Place, Problem};
+
+/// One rule, and the objects it judges.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct PolicySpec {
+    /// What holds when the policy passes.
+    #[serde(default)]
+    pub title: String,
+    /// The reason for the rule.
+    #[serde(default)]
+    pub description: String,
+    #[serde(default)]
+    pub severity: Severity,
+    /// What to do about a violation.
+    #[serde(default)]
+    pub remediation: String,
+    #[serde(rename = "match")]
+    pub matches: Match,
+    /// Name to JSON Schema. A parameter without a `default` must be set.
+    #[serde(default)]
+    pub parameters: BTreeMap<String, Json>,
+    /// The other objects that the policy reads.
+    #[serde(default)]
+    pub context: Vec<ContextNeed>,
+    /// Deny even violations that the old object had. By default, only if the policy reads `input.request`.
+    #[serde(default)]
+    pub strict: Option<bool>,
+    pub validate: Validate,
+}
+
+/// Exactly one of `rego`, `pattern` and `anyPattern`.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase", default)]
+pub struct Validate {
+    /// A Rego module with a `violation` rule.
+    pub rego: Option<String>,
+    /// The shape that the object must have.
+    pub pattern: Option<Json>,
+    /// Shapes, of which the object must have one.
+    pub any_pattern: Option<Vec<Json>>,
+    /// Replaces the generated message of a pattern's violations.
+    pub message: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ContextNeed {
+    /// A plural, or `plural.group` where plurals collide.
+    pub resource: String,
+    #[serde(default)]
+    pub scope: Scope,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+pub enum Scope {
+    #[default]
+    Namespace,
+    Cluster,
+}
+
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema, clap::ValueEnum,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Info,
+    Low,
+    #[default]
+    Medium,
+    High,
+    Critical,
+}
+
+impl Severity {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Info => "info",
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+            Self::Critical => "critical",
+        }
+    }
+}
+
+impl PolicySpec {
+    pub fn check(&self, place: &Place) -> Result<(), Problem> {
+        let matches = &self.matches;
+        if matches.kinds.is_empty() {
+            let problem = place.at("match").problem("the policy matches no kind");
+            return Err(problem.hint("add `kinds`, such as [Pod], [apps/Deployment] or [\"*\"]"));
+        }
+        let mut targets = matches.subresources.iter().map(String::as_str).chain(matches.covers_object().then_some(""));
+        if targets.all(|subresource| matches.operations_on(subresource).next().is_none()) {
+            let problem = place.at("match.operations").problem("no request has these operations and subresources");
+            return Err(problem.hint("CONNECT goes with exec, attach, portforward and proxy; eviction is a CREATE"));
+        }
+        let Validate { rego, pattern, any_pattern, .. } = &self.validate;
+        if [rego.is_some(), pattern.is_some(), any_pattern.is_some()].into_iter().filter(|given| *given).count() != 1 {
+            let problem = place.at("validate").problem("`validate` needs exactly one rule");
+            return Err(problem.hint("give one of `rego`, `pattern` and `anyPattern`"));
+        }
+        let is_plural = |name: &str| !name.is_empty() && !name.contains(|c: char| c.is_uppercase() || c == '/');
+        if let Some(need) = self.context.iter().find(|need| !is_plural(&need.resource)) {
+            let problem = place.at("context").problem(format!("`{}` is not a resource's plural", need.resource));
+            return Err(problem.hint("write it as `kubectl api-resources` does, such as poddisruptionbudgets"));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,82 @@
+//! `TestSuite`: objects, and the results that a policy must give them.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::{Declared, Json, Operation};
+
+pub type Suite = Declared<SuiteSpec>;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SuiteSpec {
+    pub policy: String,
+    #[serde(default)]
+    pub parameters: BTreeMap<String, Json>,
+    #[serde(default)]
+    pub context: Vec<Json>,
+    pub cases: Vec<Case>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Case {
+    pub name: String,
+    pub object: Option<Json>,
+    pub file: Option<String>,
+    pub expect: Expectation,
+    pub violations: Option<Vec<ExpectedViolation>>,
+    #[serde(default)]
+    pub parameters: BTreeMap<String, Json>,
+    #[serde(default)]
+    pub context: Vec<Json>,
+    pub request: Option<CaseRequest>,
+    pub now: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Expectation {
+    Pass,
+    Fail,
+    Exempt,
+    Error,
+    Unmatched,
+}
+
+impl Expectation {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Pass => "pass",
+            Self::Fail => "fail",
+            Self::Exempt => "exempt",
+            Self::Error => "error",
+            Self::Unmatched => "unmatched",
+        }
+    }
+}
+
+#[derive(Debug, Deserialize, serde::Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct ExpectedViolation {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub container: Option<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase", default)]
+pub struct CaseRequest {
+    pub operation: Option<Operation>,
+    pub sub_resource: String,
+    pub user_info: Option<Json>,
+    pub old_object: Option<Json>,
+    pub options: Option<Json>,
+}
