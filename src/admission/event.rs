@@ -1,0 +1,40 @@
+//! What the ledger is told about a request that was not simply allowed.
+
+use jiff::Timestamp;
+
+use super::decision::Decision;
+use crate::engine::{Action, Request, Settings, Subject, ownership};
+use crate::ledger::{Breach, EventType, Occurrence};
+
+/// A request with more than this many violations keeps only its most consequential.
+const MAX_BREACHES: usize = 200;
+
+pub fn occurrence(decision: &Decision, request: &Request, settings: &Settings) -> Option<Occurrence> {
+    let event_type = match decision.action() {
+        _ if request.dry_run => return None,
+        Action::Allow => return None,
+        Action::Record => EventType::WouldBlock,
+        Action::Warn => EventType::Warned,
+        Action::Deny => EventType::Blocked,
+    };
+    let subject = Subject::of(request, settings);
+    let mut remarks: Vec<_> = decision.remarks.iter().collect();
+    remarks.sort_by_key(|remark| std::cmp::Reverse(remark.action));
+    let breaches = remarks.into_iter().take(MAX_BREACHES).map(|remark| Breach {
+        policy: remark.policy.clone(),
+        binding: remark.binding.clone(),
+        severity: remark.severity,
+        violation: remark.violation.clone(),
+    });
+    Some(Occurrence {
+        at: Timestamp::now(),
+        event_type,
+        source: "parapet".into(),
+        workload: ownership::workload_name(request),
+        user: request.user.as_ref().map(|user| user.name().into()).unwrap_or_default(),
+        operation: request.operation.as_str().into(),
+        subresource: request.subresource.clone(),
+        violations: breaches.collect(),
+        subject,
+    })
+}

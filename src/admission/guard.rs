@@ -1,0 +1,92 @@
+//! The rules that protect the rules: tenants may not excuse themselves, and a broken document
+//! may not be stored.
+
+use kube::Client;
+use tokio::time::{Instant, timeout_at};
+
+use super::decision::Remark;
+use crate::cluster::{access, documents};
+use crate::engine::{Action, Compiler, Fields, PolicySet, Request, Selection, Violation, World, exemption};
+use crate::policy::{Catalog, GROUP, Operation, Problem, Severity, Source};
+
+pub async fn inspect(world: &World, request: &Request, client: Option<&Client>, deadline: Instant) -> Vec<Remark> {
+    let audit_only = world.set.settings.audit_only;
+    let remark = |policy: &str, action, message: String, remediation| Remark {
+        action: if audit_only { Action::Warn } else { action },
+        policy: policy.into(),
+        binding: String::new(),
+        severity: Severity::High,
+        violation: Violation { message, remediation, ..Violation::default() },
+        is_error: false,
+    };
+    let writes_document = request.resource.group == GROUP
+        && request.subresource.is_empty()
+        && matches!(request.operation, Operation::Create | Operation::Update)
+        && request.object.field("spec") != request.old_object.field("spec");
+    let mut privileged: Vec<String> = exemption::guarded_changes(&world.set, request)
+        .iter()
+        .map(|label| format!("changing the label {label}"))
+        .collect();
+    if writes_document && request.resource.kind.ends_with("Exception") {
+        privileged.push(format!("writing the {}", request.resource.kind));
+    }
+    let mut remarks = Vec::new();
+    if !privileged.is_empty()
+        && let Err(why) = may_exempt(request, client, deadline).await
+    {
+        let message = |act| format!("{act} takes the verb `exempt` on exceptions.{GROUP}, cluster-wide, and {why}");
+        remarks.extend(privileged.iter().map(|act| {
+            remark("exemption-guard", Action::Deny, message(act), Some("ask a cluster administrator".into()))
+        }));
+    } else if writes_document {
+        for (action, problem) in tokio::task::block_in_place(|| document_problems(&world.set, request)) {
+            let hint = problem.hint.clone();
+            remarks.push(remark("valid-document", action, Problem { hint: None, ..problem }.to_string(), hint));
+        }
+    }
+    remarks
+}
+
+async fn may_exempt(request: &Request, client: Option<&Client>, deadline: Instant) -> Result<(), String> {
+    let user = request.user.as_ref().ok_or("the request names no user")?;
+    // The API server lets this group do anything without asking its authorisers.
+    if user.groups().any(|group| group == "system:masters") {
+        return Ok(());
+    }
+    let client = client.ok_or("there is no cluster to ask")?;
+    match timeout_at(deadline, access::is_allowed_everywhere(client, user, "exempt", "exceptions")).await {
+        Ok(Ok(true)) => Ok(()),
+        Ok(Ok(false)) => Err(format!("{} does not have it", user.name())),
+        Ok(Err(error)) => Err(format!("that could not be checked: {error:#}")),
+        Err(_) => Err("that could not be checked in time".into()),
+    }
+}
+
+/// A reference to a document that is not there yet only warns, since tools apply them in any order.
+fn document_problems(set: &PolicySet, request: &Request) -> Vec<(Action, Problem)> {
+    let written = match documents::read(&request.object, &set.catalog.libraries) {
+        Ok(written) => written,
+        Err(problem) => return vec![(Action::Deny, problem)],
+    };
+    let mut catalog = Catalog { bindings: written.bindings.clone(), ..set.catalog.clone() };
+    let mut selection = Selection { only_bound: true, ..Selection::default() };
+    for pack in written.packs {
+        catalog.packs.retain(|known| known.source != Source::Cluster || known.name != pack.name);
+        selection.binding.packs.push(pack.name.clone());
+        catalog.packs.push(pack);
+    }
+    catalog.policies.retain(|_| !catalog.bindings.is_empty() || !selection.binding.packs.is_empty());
+    let faults =
+        PolicySet::build(&catalog, &selection, &set.settings, &mut Compiler::default()).map(|trial| trial.faults);
+    let judged = faults.unwrap_or_default().into_iter().map(|fault| {
+        let is_own =
+            fault.resource.as_ref().is_some_and(|(kind, name)| *kind == request.resource.kind && *name == request.name);
+        (if fault.dangling || !is_own { Action::Warn } else { Action::Deny }, fault.problem)
+    });
+    let is_taken =
+        |name: &str| set.catalog.bindings.iter().any(|known| known.source == Source::Files && known.name == name);
+    let clashes = written.bindings.iter().filter(|binding| is_taken(&binding.name)).map(|binding| {
+        (Action::Deny, binding.place.problem("a binding loaded from a file has this name").hint("rename it"))
+    });
+    judged.chain(clashes).collect()
+}

@@ -1,0 +1,101 @@
+//! The admission role: answers the API server's reviews.
+//!
+//! `http` reads a [`review::Review`]; the guards or the policies judge it, with `lookups` fetching
+//! what the cache cannot be trusted for and `pool` running the engine; a [`decision::Decision`]
+//! becomes the reply and, unless the request was simply allowed, an event.
+
+mod decision;
+mod event;
+mod guard;
+mod http;
+mod lookups;
+mod pool;
+mod review;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::{Instant, timeout_at};
+
+use decision::Decision;
+use lookups::Lookups;
+use pool::{Job, Pool};
+use review::Review;
+
+use crate::cluster::Cluster;
+use crate::cluster::registration::Lane;
+use crate::engine::{Action, Outcome, Request, World};
+use crate::ledger::{Outbox, Record};
+use crate::metrics::METRICS;
+
+/// How long past the evaluation's deadline a denial may wait for its event to reach the disk.
+const RECORDING_GRACE: Duration = Duration::from_millis(200);
+
+pub struct Admission {
+    world: watch::Receiver<World>,
+    lookups: Lookups,
+    pool: Pool,
+    outbox: Outbox,
+}
+
+impl Admission {
+    pub fn router(world: watch::Receiver<World>, cluster: Option<&Cluster>, outbox: Outbox) -> axum::Router {
+        http::router(Arc::new(Self { world, lookups: Lookups::new(cluster), pool: Pool::new(), outbox }))
+    }
+
+    async fn decide(&self, lane: Lane, review: Review, deadline: Instant) -> Decision {
+        let world = self.world.borrow().clone();
+        let request = review.into_request(&world.inventory.kinds());
+        let mut decision = Decision::default();
+        if matches!(lane, Lane::Guard | Lane::Everything) {
+            decision.remarks = guard::inspect(&world, &request, self.lookups.client(), deadline).await;
+        }
+        let (request, outcomes) = self.judge(lane, &world, request, deadline).await;
+        decision.add(&outcomes, &request);
+        METRICS.decisions.count(decision.label());
+        if let Some(occurrence) = event::occurrence(&decision, &request, &world.set.settings) {
+            let written = self.outbox.append(&Record::Event(occurrence));
+            if decision.action() == Action::Deny {
+                let _ = timeout_at(deadline + RECORDING_GRACE, written).await;
+            }
+        }
+        decision
+    }
+
+    async fn judge(
+        &self,
+        lane: Lane,
+        world: &World,
+        mut request: Request,
+        deadline: Instant,
+    ) -> (Arc<Request>, Vec<Outcome>) {
+        let carried =
+            world.set.candidates(&request).filter(|assignment| lane.carries(assignment, &request.resource, &world.set));
+        let assignments: Vec<_> = carried.cloned().collect();
+        if assignments.is_empty() {
+            return (Arc::new(request), Vec::new());
+        }
+        // Reads stop early enough to leave the policies some time.
+        let reads_until = deadline - deadline.saturating_duration_since(Instant::now()) / 5;
+        let mut facts = self.lookups.before(&mut request, world, reads_until).await;
+        let request = Arc::new(request);
+        let job =
+            |facts, assignments| Job { world: world.clone(), request: request.clone(), facts, assignments, deadline };
+        let mut outcomes = self.pool.run(job(facts.clone(), assignments)).await;
+        if self.lookups.look_again(&mut facts, &request, &outcomes, world, reads_until).await {
+            let doubted =
+                outcomes.iter().filter(|outcome| lookups::objects(outcome)).map(|outcome| outcome.assignment.clone());
+            let mut second = self.pool.run(job(facts, doubted.collect())).await;
+            let settle = |first: Outcome| {
+                if !lookups::objects(&first) {
+                    return Some(first);
+                }
+                let index = second.iter().position(|again| Arc::ptr_eq(&again.assignment, &first.assignment))?;
+                Some(second.swap_remove(index))
+            };
+            outcomes = outcomes.into_iter().filter_map(settle).collect();
+        }
+        (request, outcomes)
+    }
+}

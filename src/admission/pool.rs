@@ -1,0 +1,76 @@
+//! Runs evaluations off the async threads, a bounded number at a time, inside a deadline.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, timeout_at};
+
+use crate::engine::{Assignment, Evaluation, Facts, Outcome, Request, World};
+
+/// Reviews that may wait for a thread. Any more are answered at once, by their failure policy.
+const MAX_WAITING: usize = 1024;
+
+pub struct Pool {
+    threads: Arc<Semaphore>,
+    waiting: Semaphore,
+}
+
+pub struct Job {
+    pub world: World,
+    pub request: Arc<Request>,
+    pub facts: Facts,
+    pub assignments: Vec<Arc<Assignment>>,
+    pub deadline: Instant,
+}
+
+impl Pool {
+    pub fn new() -> Self {
+        // More threads than cores, so that a few slow reviews do not queue the quick ones.
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).max(2) * 2;
+        Self { threads: Arc::new(Semaphore::new(threads)), waiting: Semaphore::new(MAX_WAITING) }
+    }
+
+    /// Whatever happens to one policy, those already judged keep their outcomes and the rest get errors.
+    pub async fn run(&self, job: Job) -> Vec<Outcome> {
+        let (job, now) = (Arc::new(job), Timestamp::now());
+        let judged = Arc::new(Mutex::new(Vec::with_capacity(job.assignments.len())));
+        let work = async {
+            let place_in_line = self.waiting.try_acquire().map_err(|_| "Parapet is overloaded")?;
+            let thread = self.threads.clone().acquire_owned().await.map_err(|_| "Parapet is shutting down")?;
+            drop(place_in_line);
+            let (job, judged) = (job.clone(), judged.clone());
+            let evaluate = move || {
+                let evaluation = job.evaluation(&job.facts, now);
+                for assignment in &job.assignments {
+                    let outcome = evaluation.judge(assignment, &|| job.time_for_one_policy());
+                    judged.lock().push(outcome);
+                }
+                drop(thread);
+            };
+            tokio::task::spawn_blocking(evaluate).await.map_err(|_| "the evaluation crashed")
+        };
+        let finished = timeout_at(job.deadline, work).await.unwrap_or(Err("the request's deadline passed"));
+        let mut outcomes = std::mem::take(&mut *judged.lock());
+        if let Err(why) = finished {
+            let facts = Facts { obstacle: Some(why.into()), ..job.facts.clone() };
+            let evaluation = job.evaluation(&facts, now);
+            let unjudged = job.assignments.iter().skip(outcomes.len());
+            outcomes.extend(unjudged.map(|assignment| evaluation.judge(assignment, &|| Duration::ZERO)));
+        }
+        outcomes.into_iter().flatten().collect()
+    }
+}
+
+impl Job {
+    fn evaluation<'a>(&'a self, facts: &'a Facts, now: Timestamp) -> Evaluation<'a> {
+        Evaluation::new(&self.world.set, &self.request, &self.world.inventory, facts, now)
+    }
+
+    /// At most half of what is left, so that a runaway leaves time for the policies after it.
+    fn time_for_one_policy(&self) -> Duration {
+        (self.deadline.saturating_duration_since(Instant::now()) / 2).min(self.world.set.settings.policy_timeout)
+    }
+}

@@ -1,0 +1,70 @@
+//! `--baseline`: the violations that a repository already had when it adopted Parapet.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::report::Judged;
+use crate::engine::{Excuse, Subject, Verdict, Violation};
+use crate::policy::{Problem, files};
+
+/// Files, lines and list positions are left out, so that moving a manifest changes nothing.
+type Key = ([String; 7], Option<String>, Option<String>);
+
+/// How many times each violation was listed.
+pub struct Baseline(HashMap<Key, usize>);
+
+#[derive(Deserialize)]
+struct Report {
+    results: Vec<Listed>,
+}
+
+#[derive(Deserialize)]
+struct Listed {
+    policy: String,
+    binding: String,
+    result: Verdict,
+    subject: Subject,
+    violations: Vec<Violation>,
+}
+
+fn key(subject: &Subject, binding: &str, policy: &str, violation: &Violation) -> Key {
+    let names = [&subject.group, &subject.kind, &subject.namespace, &subject.name, binding, policy, &violation.message];
+    (names.map(str::to_owned), violation.id.clone(), violation.container.clone())
+}
+
+impl Baseline {
+    pub fn read(path: &Path) -> Result<Self, Problem> {
+        let hint = "make one with `parapet check PATH -o json > FILE`";
+        let text = files::read_text(path).map_err(|problem| problem.hint(hint))?;
+        let report: Report = serde_json::from_str(&text).map_err(|error| {
+            Problem::new(path.display(), Some(error.line()), format!("not a baseline: {error}")).hint(hint)
+        })?;
+        let mut counts = HashMap::new();
+        for listed in report.results.iter().filter(|listed| listed.result == Verdict::Fail) {
+            for violation in
+                listed.violations.iter().filter(|violation| !matches!(violation.excuse, Some(Excuse::Exception(_))))
+            {
+                *counts.entry(key(&listed.subject, &listed.binding, &listed.policy, violation)).or_default() += 1;
+            }
+        }
+        Ok(Self(counts))
+    }
+
+    pub fn excuse(mut self, judged: &mut [Judged]) {
+        for Judged { subject, outcomes, .. } in judged {
+            for outcome in outcomes.iter_mut().filter(|outcome| outcome.verdict == Verdict::Fail) {
+                let assignment = outcome.assignment.clone();
+                for violation in outcome.violations.iter_mut().filter(|violation| violation.excuse.is_none()) {
+                    if let Some(count @ 1..) =
+                        self.0.get_mut(&key(subject, &assignment.binding.name, assignment.name(), violation))
+                    {
+                        *count -= 1;
+                        violation.excuse = Some(Excuse::Baseline);
+                    }
+                }
+            }
+        }
+    }
+}

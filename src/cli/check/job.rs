@@ -1,0 +1,216 @@
+//! What `check` and `explain` work on: rules, objects and context, from files or from a cluster.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use jiff::Timestamp;
+
+use crate::cli::objects::{self, Object, Reader};
+use crate::cli::options::{ClusterOptions, PolicyOptions};
+use crate::cli::output::note;
+use crate::cli::rules::Rules;
+use crate::cluster::{Cache, Cluster, Wanted};
+use crate::engine::{
+    Evaluation, Facts, Inventory, Outcome, PolicySet, Request, SyncState, Value, lacks_containers, ownership,
+};
+use crate::policy::manifest::Manifests;
+use crate::policy::{Catalog, Document, GROUP, Mode, Problem, Problems, Source, crd};
+
+#[derive(Args)]
+pub struct JobOptions {
+    /// The namespace of manifests that name none; with --cluster, the only one to look at
+    #[arg(short, long)]
+    pub namespace: Option<String>,
+    /// Judge the objects stored in a cluster; only reads
+    #[arg(long)]
+    pub cluster: bool,
+    /// Take PolicyBindings, Exceptions, namespace labels and context from a cluster
+    #[arg(long, value_name = "SOURCE")]
+    pub rules_from: Option<RulesFrom>,
+    /// Take them from the cluster if it has any, and no policy is chosen here.
+    #[arg(skip)]
+    pub prefers_cluster_rules: bool,
+    /// The time that policies, schedules and expiries see
+    #[arg(long, value_name = "RFC3339")]
+    now: Option<Timestamp>,
+    #[command(flatten)]
+    connection: ClusterOptions,
+    #[command(flatten)]
+    pub policies: PolicyOptions,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum RulesFrom {
+    Cluster,
+}
+
+pub struct Job {
+    pub set: PolicySet,
+    pub inventory: Arc<Inventory>,
+    pub objects: Vec<Object>,
+    pub now: Timestamp,
+    pub notes: Vec<String>,
+    /// What could not be read. The rest is still judged.
+    pub problems: Vec<Problem>,
+}
+
+impl Job {
+    /// With `--cluster`, `only_kind` spares listing the other types.
+    pub async fn prepare(paths: &[PathBuf], options: &JobOptions, only_kind: Option<&str>) -> Result<Self> {
+        ensure!(
+            !options.cluster || paths.is_empty(),
+            "--cluster judges stored objects; to judge files by a cluster's rules, use --rules-from cluster"
+        );
+        let uses_cluster = options.cluster || options.rules_from.is_some();
+        let cluster = if uses_cluster { Some(options.connection.connect().await?) } else { None };
+        let mut rules =
+            Rules::load(&options.policies, Mode::Enforce, options.policies.engine.settings(cluster.as_ref()))?;
+        let (checked, context) = (Manifests::read(paths), Manifests::read(&options.policies.context));
+        Problems::check(context.problems)?;
+        let mut problems = checked.problems;
+        let mut notes = [checked.notes, rules.notes.clone()].concat();
+        let accompanying = accompanying_documents(context.objects.iter().chain(&checked.objects), &mut problems);
+
+        let (set, inventory) = match &cluster {
+            None => {
+                rules.local.exceptions.extend(accompanying.exceptions);
+                (rules.build_some()?, None)
+            }
+            Some(cluster) => {
+                let (set, inventory) = read_cluster(cluster, &mut rules, options, only_kind).await?;
+                (set, Some(inventory))
+            }
+        };
+        notes.extend(set.notes.iter().cloned());
+        problems.extend(set.faults.iter().map(|fault| &fault.problem).chain(rules.documents.problems()).cloned());
+
+        let mut reader = Reader::new(options.namespace.as_deref().unwrap_or("default"), &set.settings);
+        inventory.iter().for_each(|inventory| reader.kinds = (*inventory.kinds()).clone());
+        checked.objects.iter().for_each(|document| reader.kinds.learn_definition(&document.value));
+        let context = reader.read_all(context.objects, &mut problems);
+        let mut objects = reader.read_all(
+            checked.objects.into_iter().filter(|document| document.text("/kind") != "TestSuite").collect(),
+            &mut problems,
+        );
+        objects.retain(|Object { request, place }| {
+            let lacking = lacks_containers(&request.object, &request.resource).zip(place.as_ref());
+            let problem = lacking.map(|(path, place)| {
+                place.at(&path).problem(format!("{} {} has no {path}", request.resource.kind, request.name))
+            });
+            problem
+                .map(|problem| {
+                    problems.push(
+                        problem
+                            .hint("check the indentation; if this is a patch, check the output of `kustomize build`"),
+                    )
+                })
+                .is_none()
+        });
+        let inventory = inventory.unwrap_or_else(|| Arc::new(Inventory::for_files(reader.kinds.clone())));
+        inventory.set_kinds(reader.kinds);
+        // A Namespace in a file must not be able to lift the labels that the cluster has.
+        let is_superseded = |object: &&Object| {
+            uses_cluster
+                && object.request.is_namespace()
+                && inventory.get("namespaces", "", &object.request.name).is_some()
+        };
+        objects::stock(&inventory, context.iter().chain(&objects).filter(|object| !is_superseded(object)));
+
+        if let Some(cluster) = cluster.filter(|_| options.cluster) {
+            for resource in subject_types(&set, &inventory, only_kind)
+                .iter()
+                .filter(|resource| resource.namespaced || options.namespace.is_none() || only_kind.is_some())
+            {
+                match objects::stored(&inventory, resource, options.namespace.as_deref()) {
+                    Ok(stored) => objects.extend(
+                        stored
+                            .into_iter()
+                            .filter(|object| only_kind.is_some() || !ownership::is_superseded(&object.request)),
+                    ),
+                    Err(why) => problems.push(Problem::new(&cluster.url, None, why)),
+                }
+            }
+        }
+        Ok(Self { set, inventory, objects, now: options.now.unwrap_or_else(Timestamp::now), notes, problems })
+    }
+
+    pub fn judge(&self, request: &Request) -> Vec<Outcome> {
+        let facts = Facts::gather(request, &self.inventory, &self.set.settings);
+        Evaluation::new(&self.set, request, &self.inventory, &facts, self.now).judge_all()
+    }
+}
+
+/// Parapet's own documents among the objects. Admission would refuse a broken one, and would
+/// honour an Exception applied with its workload.
+fn accompanying_documents<'a>(documents: impl Iterator<Item = &'a Document>, problems: &mut Vec<Problem>) -> Catalog {
+    let mut all = Catalog::default();
+    for document in documents.filter(|document| document.text("/apiVersion").starts_with(GROUP)) {
+        let mut one = Catalog::default();
+        problems.extend(one.add_document(document, Source::Files).err());
+        all.extend(&one);
+    }
+    all
+}
+
+fn subject_types(
+    set: &PolicySet,
+    inventory: &Inventory,
+    only_kind: Option<&str>,
+) -> Vec<Arc<crate::policy::ResourceType>> {
+    match only_kind {
+        Some(kind) => inventory.kinds().by_spelling(kind).cloned().into_iter().collect(),
+        None => set.subject_types(&inventory.kinds()),
+    }
+}
+
+/// Lists what the job needs, then stops watching.
+async fn read_cluster(
+    cluster: &Cluster,
+    rules: &mut Rules,
+    options: &JobOptions,
+    only_kind: Option<&str>,
+) -> Result<(PolicySet, Arc<Inventory>)> {
+    note!("note: reading {}", cluster.url);
+    let cache = Cache::new(cluster).await?;
+    let inventory = cache.inventory.clone();
+    let read = async {
+        let chosen = &options.policies;
+        let chooses_nothing = chosen.pack.is_empty() && chosen.policy.is_empty() && chosen.policies.is_empty();
+        let mut uses_cluster_rules = options.rules_from.is_some();
+        if uses_cluster_rules || (options.prefers_cluster_rules && chooses_nothing) {
+            cache.add(&Rules::wanted_documents()).await;
+            uses_cluster_rules |=
+                inventory.list("policybindings.parapet.dev", None).is_ok_and(|bindings| bindings != Value::new_array());
+        }
+        if uses_cluster_rules {
+            for name in crd::RESOURCES {
+                if let SyncState::Failed(why) = inventory.state(name) {
+                    anyhow::bail!("cannot take the rules from {}: {why}", cluster.url);
+                }
+            }
+            rules.follow(&inventory);
+            if chosen.pack.is_empty() {
+                rules.selection.binding.packs.clear();
+            }
+            // As the server would, unless this run says otherwise.
+            if chooses_nothing {
+                rules.selection.binding.mode = chosen.mode.unwrap_or(Mode::Audit);
+            }
+        }
+        let set = rules.build_some()?;
+        let mut wanted: Wanted = rules.wanted_context(&set);
+        if options.cluster {
+            let judged = subject_types(&set, &inventory, only_kind);
+            let owners = set.owner_types(&inventory.kinds());
+            wanted.resources.extend(judged.iter().chain(&owners).map(|resource| resource.qualified()));
+        }
+        cache.add(&wanted).await;
+        Ok(set)
+    };
+    tokio::select! {
+        set = read => Ok((set?, inventory.clone())),
+        stopped = cache.clone().run() => Err(stopped.err().unwrap_or_else(|| anyhow::anyhow!("the cache stopped"))),
+    }
+}

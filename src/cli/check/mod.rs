@@ -1,0 +1,115 @@
+//! `parapet check`
+
+mod baseline;
+pub mod job;
+mod report;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use job::{Job, JobOptions};
+use report::{Format, Judged};
+
+use super::objects::Object;
+use super::output::{BAD, CAUTION, counted, note};
+use super::{Exit, STACK_BYTES};
+use crate::engine::{Action, Verdict};
+use crate::policy::Severity;
+
+/// Fewer objects than this are judged before a progress bar could be read.
+const LONG_RUN: usize = 1000;
+
+#[derive(Args)]
+pub struct Options {
+    /// Manifests, folders of them, or - for standard input
+    #[arg(value_name = "PATH", required_unless_present = "cluster")]
+    paths: Vec<PathBuf>,
+    #[arg(short, long, default_value = "text")]
+    output: Format,
+    /// Exit 1 only for violations of at least this severity
+    #[arg(long, value_name = "SEVERITY", default_value = "info")]
+    fail_on: Severity,
+    /// An earlier `check -o json`, whose violations no longer fail the run
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    #[command(flatten)]
+    job: JobOptions,
+}
+
+pub async fn run(options: Options) -> Result<Exit> {
+    let baseline = options.baseline.as_deref().map(baseline::Baseline::read).transpose()?;
+    let job = Job::prepare(&options.paths, &options.job, None).await?;
+    job.notes.iter().for_each(|text| note!("note: {text}"));
+    job.problems.iter().for_each(|problem| note!("{BAD}error:{BAD:#} {problem}"));
+    if job.objects.is_empty() && !job.problems.is_empty() {
+        return Ok(Exit::Incomplete);
+    }
+    ensure!(!job.objects.is_empty(), "no Kubernetes object was found to check");
+
+    let mut judged = judge(&job)?;
+    if let Some(baseline) = baseline {
+        baseline.excuse(&mut judged);
+    }
+    let outcomes = || judged.iter().flat_map(|judged| &judged.outcomes);
+    let skipped = job
+        .set
+        .assignments
+        .iter()
+        .filter(|assignment| assignment.is_admission_only())
+        .map(|assignment| assignment.name());
+    skipped.for_each(|name| note!("note: {name} judges requests, not stored objects, so it runs only at admission"));
+    if outcomes().next().is_none() {
+        note!(
+            "{CAUTION}warning:{CAUTION:#} nothing was checked: no policy applies to the {}",
+            counted(judged.len(), "object")
+        );
+    }
+    report::print(options.output, &judged, &job, options.fail_on)?;
+    Ok(if !job.problems.is_empty() || outcomes().any(|outcome| outcome.verdict == Verdict::Error) {
+        Exit::Incomplete
+    } else if outcomes()
+        .any(|outcome| outcome.action() == Action::Deny && outcome.assignment.policy.spec().severity >= options.fail_on)
+    {
+        Exit::Violations
+    } else {
+        Exit::Clean
+    })
+}
+
+/// Judges every object, on every core, keeping their order.
+fn judge(job: &Job) -> Result<Vec<Judged<'_>>> {
+    let progress =
+        if job.objects.len() < LONG_RUN { ProgressBar::hidden() } else { ProgressBar::new(job.objects.len() as u64) };
+    progress.set_style(ProgressStyle::with_template("checking {pos}/{len} {wide_bar} {eta}")?);
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    let judged = std::thread::scope(|scope| {
+        let share = |first: usize| {
+            let progress = &progress;
+            let objects = job.objects.iter().enumerate().skip(first).step_by(threads);
+            let work = move || {
+                objects
+                    .inspect(|_| progress.inc(1))
+                    .map(|(index, object)| (index, judge_one(job, object)))
+                    .collect::<Vec<_>>()
+            };
+            std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work)
+        };
+        let shares = (0..threads).map(share).collect::<Result<Vec<_>, _>>()?;
+        shares
+            .into_iter()
+            .map(|share| share.join().map_err(|_| anyhow::anyhow!("an evaluation crashed")))
+            .collect::<Result<Vec<_>>>()
+    });
+    progress.finish_and_clear();
+    let mut judged: Vec<_> = judged?.into_iter().flatten().collect();
+    judged.sort_by_key(|(index, _)| *index);
+    Ok(judged.into_iter().map(|(_, judged)| judged).collect())
+}
+
+fn judge_one<'a>(job: &Job, object: &'a Object) -> Judged<'a> {
+    let subject = crate::engine::Subject::of(&object.request, &job.set.settings);
+    Judged { object, subject, outcomes: job.judge(&object.request) }
+}

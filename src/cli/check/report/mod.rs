@@ -1,0 +1,154 @@
+//! The formats in which `check` prints its results.
+
+mod sarif;
+mod text;
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::json;
+
+use super::job::Job;
+use crate::cli::objects::Object;
+use crate::cli::output::{self, JunitCase};
+use crate::engine::{Action, Fields, Outcome, Subject, Summary, Verdict, Violation};
+use crate::export::policy_report::{self, Flavour};
+use crate::policy::{Mode, Severity};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Sarif,
+    Junit,
+    Policyreport,
+}
+
+pub struct Judged<'a> {
+    pub object: &'a Object,
+    pub subject: Subject,
+    pub outcomes: Vec<Outcome>,
+}
+
+impl Judged<'_> {
+    fn file(&self) -> Option<&str> {
+        self.object.place.as_ref().map(|place| &*place.file)
+    }
+
+    /// The line of a violation's field, or of the object.
+    fn line(&self, violation: Option<&Violation>) -> Option<usize> {
+        self.object
+            .place
+            .as_ref()?
+            .at(violation.and_then(|violation| violation.path.as_deref()).unwrap_or_default())
+            .line()
+    }
+}
+
+#[derive(Serialize)]
+struct JsonResult<'a> {
+    policy: &'a str,
+    binding: &'a str,
+    result: Verdict,
+    mode: Mode,
+    severity: Severity,
+    subject: &'a Subject,
+    violations: Vec<JsonViolation>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
+    file: Option<&'a str>,
+    line: Option<usize>,
+}
+
+#[derive(Serialize)]
+struct JsonViolation {
+    #[serde(flatten)]
+    violation: Violation,
+    line: Option<usize>,
+}
+
+pub fn print(format: Format, judged: &[Judged], job: &Job, fail_on: Severity) -> Result<()> {
+    let results = || judged.iter().flat_map(|judged| judged.outcomes.iter().map(move |outcome| (judged, outcome)));
+    let summary: Summary = results().map(|(_, outcome)| outcome.verdict).collect();
+    match format {
+        Format::Text => text::print(judged, &summary, fail_on),
+        Format::Json => {
+            #[derive(Serialize)]
+            struct Report<'a> {
+                summary: Summary,
+                results: Vec<JsonResult<'a>>,
+            }
+            output::json(&Report { summary, results: results().map(json_result).collect() })?;
+        }
+        Format::Sarif => output::json(&sarif::log(judged, job))?,
+        Format::Junit => {
+            let unread = job.problems.iter().map(|problem| JunitCase {
+                group: problem.file.clone(),
+                name: "readable".into(),
+                trouble: Some(("error", problem.to_string())),
+            });
+            output::junit(
+                "parapet check",
+                &results().map(|result| junit_case(result, fail_on)).chain(unread).collect::<Vec<_>>(),
+            );
+        }
+        Format::Policyreport => {
+            let mut by_namespace = BTreeMap::<&str, Vec<_>>::new();
+            for (Judged { object, .. }, outcome) in results() {
+                let object = &object.request.object;
+                let resource = json!({"apiVersion": object.text_at("apiVersion"), "kind": object.text_at("kind"), "name": object.name(), "namespace": object.namespace()});
+                by_namespace.entry(object.namespace()).or_default().push(policy_report::result(
+                    outcome,
+                    Some(resource),
+                    job.now,
+                ));
+            }
+            for (namespace, results) in by_namespace {
+                output::yaml_document(&policy_report::report(Flavour::PolicyReport, namespace, "parapet", results))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn json_result<'a>((judged, outcome): (&'a Judged, &'a Outcome)) -> JsonResult<'a> {
+    let violation = |violation| JsonViolation {
+        violation: outcome.with_remediation(violation),
+        line: judged.line(Some(violation)),
+    };
+    JsonResult {
+        policy: outcome.policy(),
+        binding: &outcome.assignment.binding.name,
+        result: outcome.verdict,
+        mode: outcome.mode,
+        severity: outcome.assignment.policy.spec().severity,
+        subject: &judged.subject,
+        violations: outcome.violations.iter().map(violation).collect(),
+        reason: outcome.reason.as_deref(),
+        file: judged.file(),
+        line: judged.line(None),
+    }
+}
+
+/// A case fails exactly when it would fail the run.
+fn junit_case((judged, outcome): (&Judged, &Outcome), fail_on: Severity) -> JunitCase {
+    let violations = || {
+        outcome
+            .violations
+            .iter()
+            .map(|violation| outcome.with_remediation(violation).describe())
+            .collect::<Vec<_>>()
+            .join("\n")
+    };
+    let trouble = match outcome.verdict {
+        Verdict::Pass => None,
+        Verdict::Error => Some(("error", outcome.describe_error())),
+        Verdict::Exempt => Some(("skipped", format!("exempt: {}", outcome.reason.as_deref().unwrap_or_default()))),
+        Verdict::Fail if outcome.action() == Action::Deny && outcome.assignment.policy.spec().severity >= fail_on => {
+            Some(("failure", violations()))
+        }
+        Verdict::Fail => Some(("skipped", format!("not enforced: {}", violations()))),
+    };
+    JunitCase { group: judged.subject.to_string(), name: outcome.policy().into(), trouble }
+}

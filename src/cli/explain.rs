@@ -1,0 +1,143 @@
+//! `parapet explain`
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use serde::Serialize;
+
+use super::Exit;
+use super::check::job::{Job, JobOptions};
+use super::output::{self, BOLD, DIM, Format, note, plain, say};
+use crate::engine::{Assignment, Evaluation, Excuse, Facts, Outcome, Request, Subject, Violation, json};
+use crate::policy::{Json, Mode, Problems};
+
+#[derive(Args)]
+pub struct Options {
+    /// The object, such as deployment/web
+    #[arg(value_name = "KIND/NAME")]
+    object: String,
+    /// Manifests that hold the object and its context [default: ask the cluster]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[arg(short, long, default_value = "text")]
+    output: Format,
+    #[command(flatten)]
+    job: JobOptions,
+}
+
+#[derive(Serialize)]
+struct Explanation<'a> {
+    policy: &'a str,
+    binding: &'a str,
+    packs: Vec<&'a String>,
+    /// A result, `admission-only` or `unmatched`.
+    result: &'static str,
+    mode: Mode,
+    capped_by: Option<String>,
+    reason: Option<String>,
+    parameters: Json,
+    violations: Vec<Violation>,
+}
+
+pub async fn run(mut options: Options) -> Result<Exit> {
+    let (kind, name) =
+        options.object.rsplit_once('/').context("name the object as KIND/NAME, such as deployment/web")?;
+    if options.paths.is_empty() && !options.job.cluster {
+        options.paths = std::mem::take(&mut options.job.policies.context);
+    }
+    if options.paths.is_empty() {
+        options.job.cluster = true;
+        options.job.prefers_cluster_rules = true;
+    }
+    let job = Job::prepare(&options.paths, &options.job, Some(kind)).await?;
+    job.notes.iter().for_each(|text| note!("note: {text}"));
+    Problems::check(job.problems.clone())?;
+    let resource =
+        job.inventory.kinds().by_spelling(kind).cloned().with_context(|| format!("there is no kind `{kind}`"))?;
+    let in_namespace = |request: &Request| {
+        !resource.namespaced || options.job.namespace.as_ref().is_none_or(|namespace| *namespace == request.namespace)
+    };
+    let requests = job.objects.iter().map(|object| &object.request);
+    let found: Vec<&Request> = requests
+        .filter(|request| request.resource == resource && request.name == name && in_namespace(request))
+        .collect();
+    let request = *found.last().with_context(|| format!("there is no {} `{name}` here", resource.kind))?;
+    let namespaces: std::collections::BTreeSet<&str> = found.iter().map(|request| request.namespace.as_str()).collect();
+    ensure!(
+        namespaces.len() == 1,
+        "`{name}` is in several namespaces; choose one with -n: {}",
+        namespaces.into_iter().collect::<Vec<_>>().join(", ")
+    );
+
+    let facts = Facts::gather(request, &job.inventory, &job.set.settings);
+    let evaluation = Evaluation::new(&job.set, request, &job.inventory, &facts, job.now);
+    let concerns_kind = |assignment: &&std::sync::Arc<Assignment>| {
+        job.set.triggers(assignment).iter().any(|trigger| trigger.kind.matches(&resource.group, &resource.kind))
+    };
+    let explanations: Vec<_> = job
+        .set
+        .assignments
+        .iter()
+        .filter(concerns_kind)
+        .map(|assignment| explain(assignment, evaluation.judge(assignment, &|| job.set.settings.policy_timeout)))
+        .collect();
+    let subject = Subject::of(request, &job.set.settings);
+    match options.output {
+        Format::Json => output::json(&serde_json::json!({"subject": subject, "policies": explanations}))?,
+        Format::Text => {
+            say!(
+                "{BOLD}{}{BOLD:#}: {} of {} concern its kind",
+                plain(&subject.to_string()),
+                explanations.len(),
+                output::counted(job.set.assignments.len(), "policy")
+            );
+            explanations.iter().for_each(print);
+        }
+    }
+    Ok(Exit::Clean)
+}
+
+fn explain(assignment: &Assignment, outcome: Option<Outcome>) -> Explanation<'_> {
+    let mut explanation = Explanation {
+        policy: assignment.name(),
+        binding: &assignment.binding.name,
+        packs: assignment.packs.keys().collect(),
+        result: "unmatched",
+        mode: assignment.binding.spec.mode,
+        capped_by: None,
+        reason: Some("left out by the `match` or the schedule of the binding or the policy".into()),
+        parameters: json::from_value(&assignment.parameters),
+        violations: Vec::new(),
+    };
+    if let Some(outcome) = outcome {
+        explanation.violations =
+            outcome.violations.iter().map(|violation| outcome.with_remediation(violation)).collect();
+        (explanation.result, explanation.mode) = (outcome.verdict.as_str(), outcome.mode);
+        (explanation.capped_by, explanation.reason) = (outcome.capped_by, outcome.reason);
+    } else if assignment.is_admission_only() {
+        (explanation.result, explanation.reason) =
+            ("admission-only", Some("it judges requests, not stored objects".into()));
+    }
+    explanation
+}
+
+fn print(explanation: &Explanation) {
+    let Explanation { policy, binding, result, parameters, .. } = explanation;
+    let packs: String = explanation.packs.iter().map(|pack| format!(", pack {pack}")).collect();
+    say!("\n{BOLD}{policy}: {result}{BOLD:#} {DIM}(binding {binding}{packs}){DIM:#}");
+    let cap = explanation.capped_by.as_ref().map(|why| format!(", capped by {why}")).unwrap_or_default();
+    say!("  mode        {}{cap}", explanation.mode.as_str());
+    if parameters.as_object().is_some_and(|values| !values.is_empty()) {
+        say!("  parameters  {parameters}");
+    }
+    explanation.reason.iter().for_each(|reason| say!("  because     {}", plain(reason)));
+    for violation in &explanation.violations {
+        let excuse = match &violation.excuse {
+            Some(Excuse::Exception(name)) => format!(" [excused by {name}]"),
+            Some(Excuse::Pin) => " [only audited: newer than the binding's pin]".into(),
+            _ => String::new(),
+        };
+        say!("  violation   {}{excuse}", violation.describe());
+    }
+}

@@ -1,0 +1,94 @@
+//! Objects from files or a cluster, made ready to be judged and to be each other's context.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::engine::{Fields, Inventory, Request, Settings, Value, apply_defaults, json};
+use crate::policy::manifest::Manifests;
+use crate::policy::{Document, Kinds, Place, Problem, Problems, ResourceType};
+
+pub struct Object {
+    pub request: Request,
+    /// `None` for an object from a cluster.
+    pub place: Option<Place>,
+}
+
+/// Gives manifests the types, namespaces and defaults that the API server would.
+pub struct Reader<'a> {
+    pub kinds: Kinds,
+    pub namespace: &'a str,
+    pub settings: &'a Settings,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(namespace: &'a str, settings: &'a Settings) -> Self {
+        Self { kinds: Kinds::built_in(), namespace, settings }
+    }
+
+    /// Reads them together, since one may define the type of another.
+    pub fn read_all(&mut self, documents: Vec<Document>, problems: &mut Vec<Problem>) -> Vec<Object> {
+        documents.iter().for_each(|document| self.kinds.learn_definition(&document.value));
+        documents
+            .into_iter()
+            .filter_map(|document| self.read(&document).map_err(|problem| problems.push(problem)).ok())
+            .collect()
+    }
+
+    pub fn read(&mut self, document: &Document) -> Result<Object, Problem> {
+        let mut value = json::to_value(&document.value);
+        let (api_version, kind) = (document.text("/apiVersion"), document.text("/kind"));
+        if api_version.is_empty() || kind.is_empty() {
+            return Err(document.place.problem("the object needs an `apiVersion` and a `kind`"));
+        }
+        if value.name().is_empty() && value.text_at("metadata.generateName").is_empty() {
+            let problem = document.place.at("metadata.name").problem(format!("the {kind} has no name"));
+            return Err(problem.hint("set `metadata.name` to a string"));
+        }
+        let resource = self.kinds.learn(api_version, kind, !value.namespace().is_empty());
+        if let Some((path, why)) = crate::engine::misshapen(&value, &resource, self.settings) {
+            return Err(document
+                .place
+                .at(&path)
+                .problem(format!("{path} {why}"))
+                .hint("the API server would refuse this object"));
+        }
+        if !resource.namespaced {
+            value.set("metadata.namespace", Value::Undefined);
+        } else if value.namespace().is_empty() {
+            value.set("metadata.namespace", self.namespace.into());
+        }
+        apply_defaults(&mut value, &resource, self.settings);
+        Ok(Object { request: Request::stored(resource, value), place: Some(document.place.clone()) })
+    }
+}
+
+pub fn stock<'a>(inventory: &Inventory, objects: impl IntoIterator<Item = &'a Object>) {
+    for Object { request, .. } in objects {
+        inventory.insert(&request.resource, request.object.clone());
+    }
+}
+
+/// The objects under `--context`, as an inventory.
+pub fn context(paths: &[PathBuf], settings: &Settings) -> Result<Inventory, Problems> {
+    let Manifests { objects, mut problems, .. } = Manifests::read(paths);
+    let mut reader = Reader::new("default", settings);
+    let objects = reader.read_all(objects, &mut problems);
+    Problems::check(problems)?;
+    let inventory = Inventory::for_files(reader.kinds);
+    stock(&inventory, &objects);
+    Ok(inventory)
+}
+
+/// A type's stored objects.
+pub fn stored(
+    inventory: &Inventory,
+    resource: &Arc<ResourceType>,
+    namespace: Option<&str>,
+) -> Result<Vec<Object>, String> {
+    let listed = inventory.list(&resource.qualified(), namespace)?;
+    Ok(listed
+        .items()
+        .iter()
+        .map(|object| Object { request: Request::stored(resource.clone(), object.clone()), place: None })
+        .collect())
+}

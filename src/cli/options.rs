@@ -1,0 +1,168 @@
+//! The flags that several commands share.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+
+use crate::cluster::Cluster;
+use crate::engine::{KubernetesVersion, Override, Selection, Settings, WorkloadKind};
+use crate::policy::library::DEFAULT_PACKS;
+use crate::policy::{BindingSpec, Companions, FailurePolicy, Json, Lifetime, Mode, yaml};
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Policies")]
+pub struct PolicyOptions {
+    /// A pack to apply [default with no other choice: reliability, security]
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub pack: Vec<String>,
+    /// A policy to apply
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub policy: Vec<String>,
+    /// A file or folder of policies, packs, bindings and exceptions
+    #[arg(short, long, value_name = "PATH")]
+    pub policies: Vec<PathBuf>,
+    /// Apply no pack unless one is named or bound
+    #[arg(long)]
+    pub no_default_packs: bool,
+    /// Set a parameter to a YAML value
+    #[arg(long, value_name = "POLICY.PARAMETER=VALUE")]
+    pub set: Vec<Override>,
+    /// The mode of policies that have no PolicyBinding [default: audit for serve, else enforce]
+    #[arg(long)]
+    pub mode: Option<Mode>,
+    /// Whether they deny a CREATE for lack of an object that may follow, such as a PDB
+    #[arg(long, default_value = "deny")]
+    pub companions: Companions,
+    /// Whether they deny a request that they cannot evaluate
+    #[arg(long, default_value = "Fail", ignore_case = true)]
+    pub failure_policy: FailurePolicy,
+    /// A file or folder of objects for policies to see as context, in place of a cluster's
+    #[arg(long, value_name = "PATH")]
+    pub context: Vec<PathBuf>,
+    #[command(flatten)]
+    pub engine: EngineOptions,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Evaluation")]
+pub struct EngineOptions {
+    /// The Kubernetes version to judge for [default: the cluster's, else the newest]
+    #[arg(long, value_name = "1.N")]
+    kubernetes_version: Option<KubernetesVersion>,
+    /// The cluster's name in results and in `input`
+    #[arg(long, value_name = "NAME", default_value = "local")]
+    cluster_name: String,
+    /// A namespace where nothing is enforced; "" for none [default: kube-system, and Parapet's own]
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    exclude_namespace: Option<Vec<String>>,
+    /// A custom kind with a Pod template, by default at spec.template
+    #[arg(long, value_name = "GROUP/KIND[=PATH]", value_delimiter = ',')]
+    workload_kind: Vec<WorkloadKind>,
+    /// A glob on the identity of a custom controller that creates Pods from its workloads
+    #[arg(long, value_name = "USER", value_delimiter = ',')]
+    controller_user: Vec<String>,
+    /// Identity keys, each with the labels tried for it [default: {app_name: [app.kubernetes.io/name, app]}]
+    #[arg(long, value_name = "YAML", value_parser = identity_labels)]
+    identity_labels: Option<BTreeMap<String, Vec<String>>>,
+    /// Keys to add to every policy's input
+    #[arg(long, value_name = "YAML", value_parser = policy_input)]
+    policy_input: Option<BTreeMap<String, Json>>,
+    /// A type to watch even if no policy declares it
+    #[arg(long, value_name = "PLURAL", value_delimiter = ',', value_parser = plural)]
+    pub resources: Vec<String>,
+    /// The longest that one policy may take on one object
+    #[arg(long, value_name = "DURATION", default_value = "1s", value_parser = duration)]
+    policy_timeout: Duration,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Cluster")]
+pub struct ClusterOptions {
+    /// The kubeconfig of the cluster to use
+    #[arg(long, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context to use
+    #[arg(long, value_name = "NAME")]
+    pub kube_context: Option<String>,
+}
+
+impl ClusterOptions {
+    pub async fn connect(&self) -> anyhow::Result<Cluster> {
+        Cluster::connect(self.kubeconfig.as_deref(), self.kube_context.as_deref()).await
+    }
+}
+
+impl PolicyOptions {
+    pub fn selection(&self, default_mode: Mode) -> Selection {
+        let chooses_nothing =
+            self.pack.is_empty() && self.policy.is_empty() && self.policies.is_empty() && !self.no_default_packs;
+        let binding = BindingSpec {
+            packs: if chooses_nothing { DEFAULT_PACKS.map(String::from).into() } else { self.pack.clone() },
+            policies: self.policy.clone(),
+            mode: self.mode.unwrap_or(default_mode),
+            companions: self.companions,
+            failure_policy: self.failure_policy,
+            ..BindingSpec::default()
+        };
+        Selection { binding, overrides: self.set.clone(), only_bound: false }
+    }
+}
+
+impl EngineOptions {
+    pub fn settings(&self, cluster: Option<&Cluster>) -> Settings {
+        let defaults = Settings::default();
+        let own_namespace = cluster.and_then(|cluster| cluster.own_namespace.clone());
+        let mut excluded = self
+            .exclude_namespace
+            .clone()
+            .unwrap_or_else(|| ["kube-system".into()].into_iter().chain(own_namespace).collect());
+        excluded.retain(|name| !name.is_empty());
+        Settings {
+            cluster_name: self.cluster_name.clone(),
+            kubernetes_version: self.kubernetes_version.or(cluster.and_then(|cluster| cluster.version)),
+            identity_labels: defaults
+                .identity_labels
+                .into_iter()
+                .chain(self.identity_labels.clone().unwrap_or_default())
+                .collect(),
+            policy_input: self.policy_input.clone().unwrap_or_default(),
+            workload_kinds: self.workload_kind.clone(),
+            excluded_namespaces: excluded,
+            controller_users: self.controller_user.iter().cloned().map(Into::into).collect(),
+            audit_only: false,
+            policy_timeout: self.policy_timeout,
+        }
+    }
+}
+
+fn mapping<T: serde::de::DeserializeOwned>(text: &str) -> Result<BTreeMap<String, T>, String> {
+    serde_json::from_value(yaml::value(text, "").map_err(|problem| problem.message)?).map_err(|error| error.to_string())
+}
+
+fn identity_labels(text: &str) -> Result<BTreeMap<String, Vec<String>>, String> {
+    let identities = mapping::<Vec<String>>(text)?;
+    match identities.iter().find(|(_, labels)| labels.is_empty()) {
+        Some((key, _)) => Err(format!("`{key}` lists no label")),
+        None => Ok(identities),
+    }
+}
+
+fn policy_input(text: &str) -> Result<BTreeMap<String, Json>, String> {
+    let input = mapping(text)?;
+    match Settings::RESERVED_INPUT_KEYS.iter().find(|key| input.contains_key(**key)) {
+        Some(key) => Err(format!("`{key}` is a reserved key of the input; choose another name")),
+        None => Ok(input),
+    }
+}
+
+pub fn plural(text: &str) -> Result<String, String> {
+    Some(text.trim().to_lowercase())
+        .filter(|name| !name.is_empty())
+        .ok_or_else(|| "expected a plural such as pods".into())
+}
+
+pub fn duration(text: &str) -> Result<Duration, String> {
+    Ok(text.parse::<Lifetime>()?.0.unsigned_abs())
+}

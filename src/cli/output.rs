@@ -1,0 +1,107 @@
+//! Printing. Colour appears only on a terminal, and a closed pipe is not an error.
+
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub const CAUTION: Style = AnsiColor::Yellow.on_default().bold();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+
+/// A line on standard output.
+macro_rules! say {
+    ($($argument:tt)*) => {{
+        let _ = std::io::Write::write_all(&mut anstream::stdout(), (format!($($argument)*) + "\n").as_bytes());
+    }};
+}
+
+/// A line on standard error.
+macro_rules! note {
+    ($($argument:tt)*) => {{
+        let _ = std::io::Write::write_all(&mut anstream::stderr(), (format!($($argument)*) + "\n").as_bytes());
+    }};
+}
+pub(super) use {note, say};
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+pub fn json(value: &impl Serialize) -> anyhow::Result<()> {
+    say!("{}", serde_json::to_string_pretty(value)?);
+    Ok(())
+}
+
+pub fn yaml_document(value: &impl Serialize) -> anyhow::Result<()> {
+    say!("---\n{}", serde_saphyr::to_string(value)?.trim_end());
+    Ok(())
+}
+
+/// Text from objects, made unable to move the cursor or start a line of its own.
+pub fn plain(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+pub fn counted(count: usize, singular: &str) -> String {
+    match (count, singular.strip_suffix("cy")) {
+        (1, _) => format!("1 {singular}"),
+        (_, Some(stem)) => format!("{count} {stem}cies"),
+        _ => format!("{count} {singular}s"),
+    }
+}
+
+pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
+    let rows: Vec<[String; N]> = [header.map(String::from)].into_iter().chain(rows).collect();
+    let mut widths = [0; N];
+    for row in &rows {
+        widths.iter_mut().zip(row).for_each(|(width, cell)| *width = cell.chars().count().max(*width));
+    }
+    for row in rows {
+        let cells: Vec<String> =
+            row.iter().zip(widths).map(|(cell, width)| format!("{:width$}", plain(cell))).collect();
+        say!("{}", cells.join("  ").trim_end());
+    }
+}
+
+/// One `testcase` of a JUnit report.
+pub struct JunitCase {
+    pub group: String,
+    pub name: String,
+    /// `failure`, `error` or `skipped`, with its text.
+    pub trouble: Option<(&'static str, String)>,
+}
+
+pub fn junit(name: &str, cases: &[JunitCase]) {
+    let count =
+        |element| cases.iter().filter(|case| case.trouble.as_ref().is_some_and(|(kind, _)| *kind == element)).count();
+    let totals =
+        format!(r#"name="{name}" tests="{}" failures="{}" errors="{}""#, cases.len(), count("failure"), count("error"));
+    say!(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n  <testsuite {totals} skipped=\"{}\">",
+        count("skipped")
+    );
+    for JunitCase { group, name, trouble } in cases {
+        let body = trouble.as_ref().map(|(element, text)| {
+            format!(
+                r#"<{element} message="{}">{}</{element}>"#,
+                xml(text.lines().next().unwrap_or_default()),
+                xml(text)
+            )
+        });
+        say!(
+            r#"    <testcase classname="{}" name="{}">{}</testcase>"#,
+            xml(group),
+            xml(name),
+            body.unwrap_or_default()
+        );
+    }
+    say!("  </testsuite>\n</testsuites>");
+}
+
+fn xml(text: &str) -> String {
+    let legal = text.replace(|c: char| (c.is_control() && c != '\n') || matches!(c, '\u{fffe}' | '\u{ffff}'), " ");
+    legal.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}

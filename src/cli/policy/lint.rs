@@ -1,0 +1,138 @@
+//! `parapet policy lint`
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+
+use crate::cli::Exit;
+use crate::cli::output::{BAD, CAUTION, counted, say};
+use crate::engine::{CompiledPolicy, Compiler, PolicySet, Selection, Settings};
+use crate::policy::{Catalog, Exception, Glob, Kinds, Problem, library};
+
+pub fn run(paths: &[PathBuf]) -> Result<Exit> {
+    crate::policy::files::find(paths, &[])?.iter().try_for_each(|file| {
+        file.path
+            .metadata()
+            .map(drop)
+            .map_err(|error| Problem::new(file.path.display(), None, format!("cannot read: {error}")))
+    })?;
+    let (mut errors, mut warnings) = (Vec::new(), Vec::new());
+    let own = Catalog::read(paths, &mut Vec::new(), &mut errors);
+    let documents = own.policies.len() + own.packs.len() + own.bindings.len() + own.exceptions.len();
+    ensure!(documents > 0 || !errors.is_empty(), "no policy, pack, binding or exception was found");
+    let mut catalog = library::catalog()?;
+    catalog.extend(&own);
+
+    let mut compiler = Compiler::default();
+    for policy in &own.policies {
+        match compiler.compile(policy, &catalog.libraries) {
+            Ok(compiled) => lint_policy(&compiled, &mut errors, &mut warnings),
+            Err(problem) => errors.push(problem),
+        }
+    }
+    if errors.is_empty() {
+        let bound = PolicySet::build(
+            &catalog,
+            &Selection { only_bound: true, ..Selection::default() },
+            &Settings::default(),
+            &mut compiler,
+        );
+        errors.extend(bound.err().into_iter().flat_map(|problems| problems.0));
+    }
+    for pack in &own.packs {
+        for (index, entry) in pack.spec.policies.iter().enumerate() {
+            let place = pack.place.at(&format!("policies[{index}]"));
+            let problem = match catalog.policies.iter().rfind(|policy| policy.name == entry.name) {
+                Some(policy) => compiler
+                    .compile(policy, &catalog.libraries)
+                    .and_then(|compiled| compiled.parameters.check(&entry.parameters, &place.at("parameters")))
+                    .err(),
+                None => Some(place.problem(format!("there is no policy `{}`", entry.name))),
+            };
+            errors.extend(problem.filter(|problem| {
+                !errors.iter().any(|known| (known.line, &known.message) == (problem.line, &problem.message))
+            }));
+        }
+    }
+    warnings.extend(own.exceptions.iter().flat_map(|exception| lint_exception(exception, &catalog)));
+
+    errors.iter().for_each(|problem| say!("{BAD}error:{BAD:#} {problem}"));
+    warnings.iter().for_each(|problem| say!("{CAUTION}warning:{CAUTION:#} {problem}"));
+    say!(
+        "{}: {}, {}",
+        counted(documents, "document"),
+        counted(errors.len(), "error"),
+        counted(warnings.len(), "warning")
+    );
+    Ok(if errors.is_empty() { Exit::Clean } else { Exit::Violations })
+}
+
+/// In Rego, reading what is not there is not an error: the rule just never fires.
+fn lint_policy(policy: &CompiledPolicy, errors: &mut Vec<Problem>, warnings: &mut Vec<Problem>) {
+    let (spec, place) = (policy.spec(), &policy.document.place);
+    let at_use = |word: &str, message: String| match &policy.document.rego {
+        Some(module) => module.problem(
+            module.text.lines().position(|line| !line.starts_with('#') && line.contains(word)).unwrap_or(0) + 1,
+            message,
+        ),
+        None => place.problem(message),
+    };
+    // A library may read more than the rules that this policy takes from it.
+    let is_own = |word: &&str| policy.document.rego.as_ref().is_some_and(|module| module.text.contains(word));
+    for name in policy.reads.keys_under(&["parameters"]).filter(is_own).filter(|name| !spec.parameters.contains_key(*name)) {
+        let problem = at_use(name, format!("`input.parameters.{name}` is not declared, so it is never defined"));
+        errors.push(problem.suggest(name, spec.parameters.keys().map(String::as_str), "declare it under `parameters`"));
+    }
+    for name in policy
+        .reads
+        .keys_under(&["context", "resources"]).filter(is_own)
+        .filter(|name| !spec.context.iter().any(|need| need.resource == *name))
+    {
+        let problem = at_use(name, format!("`input.context.resources.{name}` is not declared, so it is never defined"));
+        errors.push(problem.hint(format!("add `context: [{{resource: {name}, scope: Namespace}}]`")));
+    }
+    for key in policy.reads.keys_under(&[]).filter(|key| !Settings::RESERVED_INPUT_KEYS.contains(key)) {
+        let problem =
+            at_use(&format!("input.{key}"), format!("`input.{key}` is defined only if `policy_input` sets it"));
+        warnings.push(problem.suggest(key, Settings::RESERVED_INPUT_KEYS, "the object is `input.main`"));
+    }
+    let kinds = Kinds::built_in();
+    for need in
+        spec.context.iter().filter(|need| !need.resource.contains('.') && kinds.by_name(&need.resource).is_none())
+    {
+        let problem = place.at("context").problem(format!("`{}` is not a built-in type", need.resource));
+        warnings.push(problem.suggest(
+            &need.resource,
+            kinds.iter().map(|known| known.plural.as_str()),
+            "write a custom type as plural.group",
+        ));
+    }
+    if spec.title.is_empty() || spec.remediation.is_empty() {
+        warnings.push(
+            place
+                .problem(format!("policy `{}` lacks a `title` or a `remediation`", policy.name()))
+                .hint("a denial should say what to do"),
+        );
+    }
+    errors.dedup();
+    warnings.dedup();
+}
+
+fn lint_exception(exception: &Exception, catalog: &Catalog) -> Vec<Problem> {
+    let names = || {
+        catalog
+            .policies
+            .iter()
+            .map(|policy| policy.name.as_str())
+            .chain(catalog.packs.iter().map(|pack| pack.name.as_str()))
+    };
+    let unknown = |glob: &Glob| {
+        let problem = exception.place.at("policies").problem(format!("`{glob}` names no policy or pack"));
+        (!names().any(|name| glob.matches(name)))
+            .then(|| problem.suggest(&glob.to_string(), names(), "lint it together with its policies"))
+    };
+    let expired = exception.spec.expires_at.filter(|end| *end <= jiff::Timestamp::now());
+    let expired =
+        expired.map(|end| exception.place.at("expiresAt").problem(format!("`{}` expired at {end}", exception.name)));
+    exception.spec.policies.iter().filter_map(unknown).chain(expired).collect()
+}

@@ -1,0 +1,138 @@
+//! Parapet's documents as custom resources: reading them, and reporting on them in their status.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use kube::Client;
+use kube::api::{Patch, PatchParams};
+use serde_json::json;
+
+use super::stored::Stored;
+use crate::engine::{CompiledPolicy, Fields, Inventory, PolicySet, Value, json};
+use crate::policy::{Catalog, Document, Place, Problem, RegoModule, ResourceType, Source, crd};
+
+/// Reads and compiles one custom resource on its own.
+pub fn read(object: &Value, libraries: &[RegoModule]) -> Result<Catalog, Problem> {
+    let place = Place::named(&format!("{} {}", object.text_at("kind"), object.name()));
+    let mut catalog = Catalog::default();
+    catalog.add_document(&Document { value: json::from_value(object), place }, Source::Cluster)?;
+    for policy in &catalog.policies {
+        CompiledPolicy::compile(policy, libraries)?;
+    }
+    Ok(catalog)
+}
+
+struct Entry {
+    resource: Arc<ResourceType>,
+    object: Value,
+    /// A broken edit must not switch a guardrail off, so the version before it stays in force.
+    last_good: Option<Catalog>,
+    problem: Option<Problem>,
+}
+
+/// The cluster's documents, by uid.
+#[derive(Default)]
+pub struct Documents(HashMap<String, Entry>);
+
+impl Documents {
+    /// Takes in what the inventory now holds. A type that cannot be read for now keeps its documents.
+    pub fn refresh(&mut self, inventory: &Inventory, libraries: &[RegoModule]) {
+        let kinds = inventory.kinds();
+        let mut previous = std::mem::take(&mut self.0);
+        for resource in crd::RESOURCES.iter().filter_map(|name| kinds.by_name(name)) {
+            let Ok(objects) = inventory.list(&resource.qualified(), None) else {
+                self.0.extend(previous.extract_if(|_, entry| entry.resource == *resource));
+                continue;
+            };
+            for object in objects.items() {
+                let (last_good, problem) = match previous.remove(object.uid()) {
+                    Some(known) if known.object.field("spec") == object.field("spec") => {
+                        (known.last_good, known.problem)
+                    }
+                    known => match read(object, libraries) {
+                        Ok(catalog) => (Some(catalog), None),
+                        // An Exception only loosens, so a broken one has no earlier version worth keeping.
+                        Err(problem) => (
+                            known.and_then(|known| known.last_good).filter(|good| good.exceptions.is_empty()),
+                            Some(problem),
+                        ),
+                    },
+                };
+                self.0.insert(
+                    object.uid().into(),
+                    Entry { resource: resource.clone(), object: object.clone(), last_good, problem },
+                );
+            }
+        }
+    }
+
+    pub fn catalog(&self) -> Catalog {
+        let mut entries: Vec<&Entry> = self.0.values().collect();
+        entries.sort_by_key(|entry| (entry.object.namespace(), entry.object.name()));
+        let mut catalog = Catalog::default();
+        entries.iter().filter_map(|entry| entry.last_good.as_ref()).for_each(|good| catalog.extend(good));
+        catalog
+    }
+
+    pub fn problems(&self) -> impl Iterator<Item = &Problem> {
+        self.0.values().filter_map(|entry| entry.problem.as_ref())
+    }
+
+    /// Writes each `Ready` condition that is out of date. The spec is never written.
+    pub async fn report(&self, client: &Client, set: &PolicySet, now: jiff::Timestamp) {
+        for entry in self.0.values() {
+            let (object, (status, reason, message)) = (&entry.object, entry.readiness(set, now));
+            let generation = object.at("metadata.generation");
+            let stored = object
+                .at("status.conditions")
+                .items()
+                .iter()
+                .find(|condition| condition.text_at("type") == "Ready")
+                .unwrap_or(&Value::Undefined);
+            if stored.text_at("reason") == reason
+                && stored.text_at("message") == message
+                && stored.field("observedGeneration") == generation
+            {
+                continue;
+            }
+            let since = if stored.text_at("status") == status {
+                stored.text_at("lastTransitionTime").into()
+            } else {
+                format!("{now:.0}")
+            };
+            let patch = json!({
+                "apiVersion": entry.resource.api_version(),
+                "kind": entry.resource.kind,
+                "status": {"conditions": [{
+                    "type": "Ready", "status": status, "reason": reason, "message": message,
+                    "observedGeneration": json::from_value(generation), "lastTransitionTime": since,
+                }]},
+            });
+            let (api, parameters) =
+                (Stored::api(client, &entry.resource, object.namespace()), PatchParams::apply("parapet").force());
+            if let Err(error) = super::timely(api.patch_status(object.name(), &parameters, &Patch::Apply(patch))).await
+            {
+                tracing::warn!(kind = entry.resource.kind, name = object.name(), %error, "cannot write a status");
+            }
+        }
+    }
+}
+
+impl Entry {
+    fn readiness(&self, set: &PolicySet, now: jiff::Timestamp) -> (&'static str, &'static str, String) {
+        if let Some(problem) = &self.problem {
+            return ("False", "Invalid", problem.to_string());
+        }
+        let own = Some((self.resource.kind.as_str(), self.object.name()));
+        let faults =
+            set.faults.iter().filter(|fault| fault.resource.as_ref().map(|(kind, name)| (*kind, name.as_str())) == own);
+        let faults: Vec<String> = faults.map(|fault| fault.problem.to_string()).collect();
+        let expiry =
+            self.last_good.iter().flat_map(|good| &good.exceptions).find_map(|exception| exception.spec.expires_at);
+        match expiry.filter(|end| *end <= now) {
+            Some(end) => ("False", "Expired", format!("expired at {end}")),
+            None if faults.is_empty() => ("True", "Loaded", String::new()),
+            None => ("False", "Incomplete", faults.join("\n")),
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Everything that talks to a Kubernetes API server.
+//!
+//! Watches fill the engine's inventory ([`Cache`]); the rare request that cannot trust it reads
+//! [`Live`]; and the webhook's certificate and registration are kept current.
+
+pub mod access;
+mod cache;
+pub mod certificates;
+mod discovery;
+pub mod documents;
+mod live;
+pub mod registration;
+mod stored;
+mod watch;
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Context;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::{Client, Config};
+
+pub use cache::{Cache, Change, Wanted};
+pub use live::Live;
+
+use crate::engine::KubernetesVersion;
+
+const CALL_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Clone)]
+pub struct Cluster {
+    pub client: Client,
+    pub url: String,
+    pub version: Option<KubernetesVersion>,
+    /// Where this process runs, if it is in a Pod of this cluster.
+    pub own_namespace: Option<String>,
+}
+
+impl Cluster {
+    /// Whether this process runs in a Pod with a service account.
+    pub fn is_inside() -> bool {
+        Config::incluster().is_ok()
+    }
+
+    /// With no path: the Pod's own cluster, else kubectl's.
+    pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> anyhow::Result<Self> {
+        let options = KubeConfigOptions { context: context.map(str::to_owned), ..Default::default() };
+        let mut config = match kubeconfig {
+            Some(path) => {
+                let file = Kubeconfig::read_from(path)
+                    .with_context(|| format!("cannot read the kubeconfig {}", path.display()))?;
+                Config::from_custom_kubeconfig(file, &options).await?
+            }
+            None if context.is_none() && Self::is_inside() => Config::incluster()?,
+            None => Config::from_kubeconfig(&options).await.context("no cluster is configured; pass --kubeconfig")?,
+        };
+        let own_namespace =
+            (kubeconfig.is_none() && context.is_none() && Self::is_inside()).then(|| config.default_namespace.clone());
+        // Callers have deadlines, and retry in their own ways.
+        config.default_retry = false;
+        let url = config.cluster_url.to_string().trim_end_matches('/').to_owned();
+        let client = Client::try_from(config)?;
+        let info =
+            timely(client.apiserver_version()).await.with_context(|| format!("cannot reach the cluster at {url}"))?;
+        Ok(Self { client, url, version: info.git_version.parse().ok(), own_namespace })
+    }
+}
+
+/// An API call that fails rather than hangs.
+pub async fn timely<T>(call: impl Future<Output = kube::Result<T>>) -> anyhow::Result<T> {
+    match tokio::time::timeout(CALL_TIMEOUT, call).await.context("the API server did not answer in time")? {
+        Err(kube::Error::Api(status)) => Err(anyhow::anyhow!(status.message)),
+        result => Ok(result?),
+    }
+}

@@ -1,0 +1,90 @@
+//! An object from the API server, parsed straight into the engine's representation.
+
+use std::borrow::Cow;
+
+use kube::api::{ApiResource, ObjectMeta};
+use kube::core::DynamicResourceScope;
+use kube::{Api, Client, Resource};
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+use crate::engine::{Fields, Value, json};
+use crate::policy::ResourceType;
+
+#[derive(Clone, Debug)]
+pub struct Stored {
+    /// Only what kube's watcher reads.
+    meta: ObjectMeta,
+    value: Value,
+}
+
+impl Stored {
+    pub fn api(client: &Client, resource: &ResourceType, namespace: &str) -> Api<Self> {
+        let described = ApiResource {
+            group: resource.group.clone(),
+            version: resource.version.clone(),
+            api_version: resource.api_version(),
+            kind: resource.kind.clone(),
+            plural: resource.plural.clone(),
+        };
+        if resource.namespaced && !namespace.is_empty() {
+            Api::namespaced_with(client.clone(), namespace, &described)
+        } else {
+            Api::all_with(client.clone(), &described)
+        }
+    }
+
+    /// Lists leave the type out of built-in objects.
+    pub fn into_value(self, resource: &ResourceType) -> Value {
+        let mut value = self.value;
+        if !value.field("kind").is_present() {
+            value.set("apiVersion", resource.api_version().into());
+            value.set("kind", resource.kind.as_str().into());
+            if let Ok(fields) = value.as_object_mut() {
+                return std::mem::take(fields).into_value();
+            }
+        }
+        value
+    }
+}
+
+impl<'de> Deserialize<'de> for Stored {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let raw = Box::<RawValue>::deserialize(deserializer)?;
+        // One absurdly nested object must not stop its whole type from being listed.
+        let value = json::parse_object(raw.get())
+            .or_else(|_| json::parse_metadata(raw.get()))
+            .map_err(serde::de::Error::custom)?;
+        let resource_version = Some(value.text_at("metadata.resourceVersion").to_owned());
+        Ok(Self { meta: ObjectMeta { resource_version, ..Default::default() }, value })
+    }
+}
+
+impl Resource for Stored {
+    type DynamicType = ApiResource;
+    type Scope = DynamicResourceScope;
+
+    fn kind(resource: &ApiResource) -> Cow<'_, str> {
+        resource.kind.as_str().into()
+    }
+
+    fn group(resource: &ApiResource) -> Cow<'_, str> {
+        resource.group.as_str().into()
+    }
+
+    fn version(resource: &ApiResource) -> Cow<'_, str> {
+        resource.version.as_str().into()
+    }
+
+    fn plural(resource: &ApiResource) -> Cow<'_, str> {
+        resource.plural.as_str().into()
+    }
+
+    fn meta(&self) -> &ObjectMeta {
+        &self.meta
+    }
+
+    fn meta_mut(&mut self) -> &mut ObjectMeta {
+        &mut self.meta
+    }
+}

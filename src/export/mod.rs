@@ -1,0 +1,3 @@
+//! Results in other tools' formats.
+
+pub mod policy_report;

@@ -1,0 +1,16 @@
+//! Parapet keeps Kubernetes clusters inside guardrails.
+//!
+//! The product is the `parapet` command; its flags, documents and JSON are the stable interface.
+//! This library exports only its entry point.
+
+mod admission;
+mod cli;
+mod cluster;
+mod engine;
+mod export;
+mod ledger;
+mod listener;
+mod metrics;
+mod policy;
+
+pub use cli::run;
