@@ -1,1 +1,20 @@
+//! Tests of the `parapet` command as users run it, against real programs. `scripts/test` puts those on PATH.
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    clippy::indexing_slicing,
+    reason = "a test fails by panicking"
+)]
 
+mod admission;
+mod bad_input;
+mod check;
+mod custom_resources;
+mod enforcement;
+mod evaluation;
+mod exemptions;
+mod library;
+mod reload;
+mod support;
+mod tooling;

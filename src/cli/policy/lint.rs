@@ -79,13 +79,16 @@ fn lint_policy(policy: &CompiledPolicy, errors: &mut Vec<Problem>, warnings: &mu
     };
     // A library may read more than the rules that this policy takes from it.
     let is_own = |word: &&str| policy.document.rego.as_ref().is_some_and(|module| module.text.contains(word));
-    for name in policy.reads.keys_under(&["parameters"]).filter(is_own).filter(|name| !spec.parameters.contains_key(*name)) {
+    for name in
+        policy.reads.keys_under(&["parameters"]).filter(is_own).filter(|name| !spec.parameters.contains_key(*name))
+    {
         let problem = at_use(name, format!("`input.parameters.{name}` is not declared, so it is never defined"));
         errors.push(problem.suggest(name, spec.parameters.keys().map(String::as_str), "declare it under `parameters`"));
     }
     for name in policy
         .reads
-        .keys_under(&["context", "resources"]).filter(is_own)
+        .keys_under(&["context", "resources"])
+        .filter(is_own)
         .filter(|name| !spec.context.iter().any(|need| need.resource == *name))
     {
         let problem = at_use(name, format!("`input.context.resources.{name}` is not declared, so it is never defined"));

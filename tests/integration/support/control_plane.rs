@@ -1,0 +1,241 @@
+//! One real etcd, kube-apiserver and controller manager on loopback. There is no kubelet.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+
+use reqwest::Method;
+use reqwest::blocking::Client;
+
+use super::process::{Tethered, free_ports};
+use super::{Folder, Ran, Server, Value, items, json, repository, text, wait_until};
+
+const CONTROLLERS: &str =
+    "deployment,replicaset,statefulset,daemonset,job,cronjob,serviceaccount,namespace,garbagecollector";
+
+struct ControlPlane {
+    folder: PathBuf,
+    url: String,
+    token: String,
+    client: Client,
+    _processes: Vec<Tethered>,
+}
+
+static CONTROL_PLANE: LazyLock<Mutex<ControlPlane>> = LazyLock::new(|| Mutex::new(ControlPlane::start()));
+
+impl ControlPlane {
+    fn start() -> Self {
+        let (folder, cleaner) = Tethered::folder();
+        let [etcd, peer, api] = free_ports();
+        let token = format!("{:032x}", rand::random::<u128>());
+        std::fs::write(folder.join("tokens.csv"), format!("{token},admin,admin,system:masters\n")).unwrap();
+        std::fs::write(
+            folder.join("sa.key"),
+            rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap().serialize_pem(),
+        )
+        .unwrap();
+        let key = rcgen::KeyPair::from_pem(&std::fs::read_to_string(folder.join("sa.key")).unwrap()).unwrap();
+        std::fs::write(folder.join("sa.pub"), key.public_key_pem()).unwrap();
+        let etcd_flags = format!(
+            "--data-dir etcd --unsafe-no-fsync --listen-client-urls http://127.0.0.1:{etcd}
+             --advertise-client-urls http://127.0.0.1:{etcd} --listen-peer-urls http://127.0.0.1:{peer}"
+        );
+        let api_flags = format!(
+            "--etcd-servers http://127.0.0.1:{etcd} --bind-address 127.0.0.1 --advertise-address 127.0.0.1 --secure-port {api}
+             --endpoint-reconciler-type none --cert-dir pki --service-cluster-ip-range 10.96.0.0/16 --allow-privileged
+             --token-auth-file tokens.csv --authorization-mode RBAC --service-account-issuer https://kubernetes.default.svc
+             --service-account-key-file sa.pub --service-account-signing-key-file sa.key"
+        );
+        let mut processes = vec![
+            cleaner,
+            Tethered::spawn(&folder, "etcd", &etcd_flags),
+            Tethered::spawn(&folder, "kube-apiserver", &api_flags),
+        ];
+        let (url, authority) = (format!("https://127.0.0.1:{api}"), folder.join("pki/apiserver.crt"));
+        wait_until("the API server's certificate", || folder.join("pki/apiserver.key").exists());
+        let client = super::server::client_trusting(&authority);
+        let is_ready = || {
+            client
+                .get(format!("{url}/readyz"))
+                .bearer_auth(&token)
+                .send()
+                .is_ok_and(|reply| reply.status().is_success())
+        };
+        wait_until("the API server", is_ready);
+        let mut plane = Self { folder, url, token, client, _processes: Vec::new() };
+        let manager_flags = format!(
+            "--kubeconfig {} --secure-port 0 --leader-elect=false --use-service-account-credentials --kube-api-qps 200
+             --controllers {CONTROLLERS}",
+            plane.kubeconfig("admin")
+        );
+        processes.push(Tethered::spawn(&plane.folder, "kube-controller-manager", &manager_flags));
+        plane._processes = processes;
+        plane
+    }
+
+    fn kubeconfig(&self, user: &str) -> String {
+        let credentials =
+            if user == "admin" { json!({"token": self.token}) } else { json!({"token": self.token, "as": user}) };
+        let config = json!({
+            "apiVersion": "v1", "kind": "Config", "current-context": "test",
+            "clusters": [{"name": "test", "cluster": {"server": self.url, "certificate-authority": self.folder.join("pki/apiserver.crt")}}],
+            "users": [{"name": "test", "user": credentials}],
+            "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
+        });
+        let path = self.folder.join(format!("{user}.kubeconfig"));
+        std::fs::write(&path, config.to_string()).unwrap();
+        path.display().to_string()
+    }
+}
+
+/// The control plane, for one test at a time: a webhook sees every test's requests.
+pub struct Cluster(MutexGuard<'static, ControlPlane>);
+
+impl Cluster {
+    pub fn take() -> Self {
+        let cluster = Self(CONTROL_PLANE.lock().unwrap_or_else(PoisonError::into_inner));
+        cluster.unregister();
+        if cluster.get("/apis/parapet.dev/v1alpha1").get("resources").is_none() {
+            cluster.kubectl(&format!("apply -f {}", repository("deploy/crds.yaml"))).exits(0);
+            cluster.kubectl("wait --for condition=Established crd --all").exits(0);
+        }
+        for plural in ["policybindings", "policies", "packs", "clusterexceptions", "exceptions"] {
+            for document in items(&cluster.get(&format!("/apis/parapet.dev/v1alpha1/{plural}"))["items"]) {
+                let within = document["metadata"]["namespace"]
+                    .as_str()
+                    .map(|name| format!("namespaces/{name}/"))
+                    .unwrap_or_default();
+                cluster.call(
+                    "admin",
+                    Method::DELETE,
+                    &format!("/apis/parapet.dev/v1alpha1/{within}{plural}/{}", text(&document["metadata"]["name"])),
+                    &json!({}),
+                );
+            }
+        }
+        cluster
+    }
+
+    pub fn kubeconfig(&self, user: &str) -> String {
+        self.0.kubeconfig(user)
+    }
+
+    pub fn call(&self, user: &str, method: Method, path: &str, body: &Value) -> (u16, Value) {
+        let media_type = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+        let mut request = self.0.client.request(method, format!("{}{path}", self.0.url)).bearer_auth(&self.0.token);
+        if user != "admin" {
+            request = request.header("Impersonate-User", user);
+        }
+        let reply = request.header("Content-Type", media_type).body(body.to_string()).send().unwrap();
+        (reply.status().as_u16(), reply.json().unwrap_or_default())
+    }
+
+    pub fn get(&self, path: &str) -> Value {
+        self.call("admin", Method::GET, path, &Value::Null).1
+    }
+
+    /// Creates an object through the API; the error is the server's message.
+    pub fn create(&self, object: &Value, query: &str) -> Result<Value, String> {
+        match self.call("admin", Method::POST, &format!("{}{query}", super::objects::collection_path(object)), object) {
+            (201, created) => Ok(created),
+            (_, status) => Err(text(&status["message"]).into()),
+        }
+    }
+
+    pub fn kubectl(&self, arguments: &str) -> Ran {
+        self.kubectl_with(arguments, "")
+    }
+
+    pub fn kubectl_with(&self, arguments: &str, stdin: &str) -> Ran {
+        let mut kubectl = Command::new("kubectl");
+        kubectl.args(["--kubeconfig", &self.kubeconfig("admin"), "--cache-dir"]).arg(self.0.folder.join("cache"));
+        Ran::of(kubectl.args(arguments.split_whitespace()), stdin)
+    }
+
+    pub fn apply(&self, objects: &[&Value]) -> Ran {
+        self.apply_as("", objects)
+    }
+
+    pub fn apply_as(&self, user: &str, objects: &[&Value]) -> Ran {
+        self.kubectl_with(&format!("apply --as={user} -f -"), &super::objects::stream(objects))
+    }
+
+    pub fn fresh_name(&self) -> String {
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        format!("test-{}", COUNT.fetch_add(1, Ordering::Relaxed))
+    }
+
+    /// A new namespace in which Pods can be created.
+    pub fn namespace(&self) -> String {
+        let name = self.fresh_name();
+        self.create(&super::objects::namespace(&name, json!({})), "").unwrap();
+        self.wait_for_account(&name);
+        name
+    }
+
+    pub fn wait_for_account(&self, namespace: &str) {
+        wait_until("the default ServiceAccount", || {
+            self.get(&format!("/api/v1/namespaces/{namespace}/serviceaccounts/default"))["kind"] == "ServiceAccount"
+        });
+    }
+
+    /// Gives a user these RBAC rules, in one namespace or, with "", in all.
+    pub fn grant(&self, user: &str, namespace: &str, rules: Value) {
+        let (name, scope) = (self.fresh_name(), if namespace.is_empty() { "Cluster" } else { "" });
+        let (api_version, metadata) = ("rbac.authorization.k8s.io/v1", json!({"name": name, "namespace": namespace}));
+        self.create(
+            &json!({"apiVersion": api_version, "kind": format!("{scope}Role"), "metadata": metadata, "rules": rules}),
+            "",
+        )
+        .unwrap();
+        let binding = json!({
+            "apiVersion": api_version, "kind": format!("{scope}RoleBinding"), "metadata": metadata,
+            "roleRef": {"kind": format!("{scope}Role"), "name": name}, "subjects": [{"kind": "User", "name": user}],
+        });
+        self.create(&binding, "").unwrap();
+    }
+
+    /// Starts a registered server, and waits until the API server calls it.
+    pub fn serve(&self, folder: Folder, arguments: &str) -> Server {
+        self.serve_with(&self.kubeconfig("admin"), folder, arguments)
+    }
+
+    pub fn serve_with(&self, kubeconfig: &str, folder: Folder, arguments: &str) -> Server {
+        let [port] = free_ports();
+        let flags = format!(
+            "--kubeconfig {kubeconfig} --listen 127.0.0.1:{port} --register-url https://127.0.0.1:{port} {arguments}"
+        );
+        let server = Server::start_in(folder, &flags);
+        wait_until("the API server to call the webhook", || {
+            self.probe_guard().is_ok() && server.metric("parapet_admission_decisions_total") > 0
+        });
+        server
+    }
+
+    pub fn relay(&self) -> super::relay::Relay {
+        super::relay::Relay::start(
+            &self.0.url,
+            &self.0.token,
+            &std::fs::read(self.0.folder.join("pki/apiserver.crt")).unwrap(),
+        )
+    }
+
+    pub fn unregister(&self) {
+        self.call(
+            "admin",
+            Method::DELETE,
+            "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations",
+            &json!({}),
+        );
+        wait_until("the API server to forget the webhook", || self.probe_guard().is_ok());
+    }
+
+    fn probe_guard(&self) -> Result<Value, String> {
+        self.create(&super::objects::namespace("probe", json!({"parapet.dev/exempt": "true"})), "?dryRun=All")
+    }
+
+    pub fn pods(&self, namespace: &str) -> Vec<Value> {
+        items(&self.get(&format!("/api/v1/namespaces/{namespace}/pods"))["items"]).to_vec()
+    }
+}

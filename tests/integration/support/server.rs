@@ -1,0 +1,169 @@
+//! A running `parapet serve`.
+
+use std::collections::HashMap;
+use std::fs::{File, read_to_string};
+use std::path::Path;
+use std::process::Child;
+
+use reqwest::blocking::Client;
+
+use super::{Folder, Value, assert_contains, eventually, items, text};
+
+pub struct Server {
+    child: Child,
+    arguments: String,
+    pub folder: Folder,
+    /// By the names that the server prints: `admission`, `health`.
+    pub urls: HashMap<String, String>,
+    pub client: Client,
+}
+
+pub fn client_trusting(authority: &Path) -> Client {
+    #[expect(deprecated, reason = "the provider that the product uses")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let certificates =
+        std::fs::read(authority).map(|pem| reqwest::Certificate::from_pem_bundle(&pem).unwrap()).unwrap_or_default();
+    Client::builder()
+        .no_proxy()
+        .tls_certs_only(certificates)
+        .redirect(reqwest::redirect::Policy::none())
+        .build()
+        .unwrap()
+}
+
+impl Server {
+    pub fn start(arguments: &str) -> Self {
+        Self::start_in(Folder::new(), arguments)
+    }
+
+    pub fn start_in(folder: Folder, arguments: &str) -> Self {
+        let (child, urls) = launch(&folder, arguments);
+        Self { child, arguments: arguments.into(), client: client_trusting(&folder.join("certs/ca.crt")), folder, urls }
+    }
+
+    /// As `kill -9`.
+    pub fn kill(&mut self) {
+        let _ = self.child.kill();
+        self.child.wait().unwrap();
+    }
+
+    pub fn restart(&mut self) {
+        self.kill();
+        (self.child, self.urls) = launch(&self.folder, &self.arguments);
+    }
+
+    pub fn trust_anew(&mut self) {
+        self.client = client_trusting(&self.folder.join("certs/ca.crt"));
+    }
+
+    pub fn post(&self, query: &str, body: String) -> reqwest::Result<(u16, String)> {
+        let request =
+            self.client.post(format!("{}{query}", self.urls["admission"])).header("Content-Type", "application/json");
+        let reply = request.body(body).send()?;
+        Ok((reply.status().as_u16(), reply.text()?))
+    }
+
+    #[track_caller]
+    pub fn ask(&self, review: &Value) -> Answer {
+        self.ask_with("", review)
+    }
+
+    #[track_caller]
+    pub fn ask_with(&self, query: &str, review: &Value) -> Answer {
+        let (status, body) = self.post(query, review.to_string()).unwrap();
+        assert_eq!(status, 200, "{body}");
+        let reply: Value = serde_json::from_str(&body).unwrap();
+        assert_eq!(
+            [&reply["apiVersion"], &reply["kind"], &reply["response"]["uid"]],
+            [&review["apiVersion"], &review["kind"], &review["request"]["uid"]]
+        );
+        Answer(reply["response"].clone())
+    }
+
+    /// The sum of the series whose names and labels start with `prefix`.
+    pub fn metric(&self, prefix: &str) -> u64 {
+        let page = self.client.get(self.urls["health"].replace("readyz", "metrics")).send().unwrap().text().unwrap();
+        page.lines()
+            .filter(|line| line.starts_with(prefix))
+            .map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap() as u64)
+            .sum()
+    }
+
+    pub fn events(&self, filters: &str) -> Vec<Value> {
+        items(&self.folder.run(&format!("events list -o json {filters}")).exits(0).json()["events"]).to_vec()
+    }
+
+    /// The events that fit the filters, once there are this many.
+    #[track_caller]
+    pub fn await_events(&self, filters: &str, count: usize) -> Vec<Value> {
+        eventually("events", || Some(self.events(filters)).filter(|events| events.len() == count))
+    }
+
+    pub fn stdout(&self) -> String {
+        read_to_string(self.folder.join("stdout.log")).unwrap()
+    }
+
+    pub fn log(&self) -> String {
+        read_to_string(self.folder.join("stderr.log")).unwrap()
+    }
+}
+
+fn launch(folder: &Folder, arguments: &str) -> (Child, HashMap<String, String>) {
+    let mut command = folder.command();
+    command.arg("serve").args(arguments.split_whitespace());
+    command.envs(["LISTEN", "HTTP_LISTEN", "HUB_LISTEN"].map(|name| (format!("PARAPET_{name}"), "127.0.0.1:0")));
+    let log = |name| File::create(folder.join(name)).unwrap();
+    let mut child = command.stdout(log("stdout.log")).stderr(log("stderr.log")).spawn().unwrap();
+    let greeting = eventually("the server to be ready", || {
+        assert!(
+            child.try_wait().unwrap().is_none(),
+            "the server stopped: {}",
+            read_to_string(folder.join("stderr.log")).unwrap()
+        );
+        Some(read_to_string(folder.join("stdout.log")).unwrap()).filter(|printed| printed.contains("Parapet is ready"))
+    });
+    let urls = greeting
+        .lines()
+        .filter_map(|line| line.split_once(' '))
+        .map(|(name, url)| (name.into(), url.trim().into()))
+        .collect();
+    (child, urls)
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.kill();
+        if std::thread::panicking() {
+            eprintln!("the server's log:\n{}", self.log());
+        }
+    }
+}
+
+/// The `response` of an AdmissionReview.
+#[derive(Debug)]
+pub struct Answer(pub Value);
+
+impl Answer {
+    pub fn message(&self) -> &str {
+        text(&self.0["status"]["message"])
+    }
+
+    pub fn warnings(&self) -> String {
+        items(&self.0["warnings"]).iter().map(text).collect::<Vec<_>>().join("\n")
+    }
+
+    #[track_caller]
+    pub fn allows(self) -> Self {
+        assert_eq!(self.0["allowed"], true, "{}", self.message());
+        self
+    }
+
+    /// `line` starts with the policy's name in brackets.
+    #[track_caller]
+    pub fn denies(self, line: &str) -> Self {
+        assert!(line.starts_with('['));
+        assert_eq!((&self.0["allowed"], &self.0["status"]["code"]), (&false.into(), &403.into()), "{self:?}");
+        assert_contains(self.message(), &format!("\n{line}"));
+        self
+    }
+}
