@@ -1,0 +1,55 @@
+// Questions to the user, and brief answers.
+
+import { explain } from "./api.js";
+import { h, region } from "./dom.js";
+
+/** @import { Child } from "./types.d.ts" */
+
+const TOAST_MS = 6000;
+let toastTimer = 0;
+
+/** @param {string} message */
+export function toast(message) {
+  clearTimeout(toastTimer);
+  region("toast").replaceChildren(h("p", {}, message));
+  toastTimer = setTimeout(() => region("toast").replaceChildren(), TOAST_MS);
+}
+
+/**
+ * Asks before acting. If the action fails, the dialog stays open with the reason and what was typed.
+ * @param {object} question
+ * @param {string} question.title
+ * @param {Child} question.body
+ * @param {string} question.verb
+ * @param {boolean} [question.destructive]
+ * @param {(answers: FormData) => Promise<void>} act
+ * @returns {Promise<boolean>} Whether the action was done, once the dialog has closed.
+ */
+export function ask({ title, body, verb, destructive }, act) {
+  const dialog = h("dialog", { "aria-label": title });
+  const problem = h("p", { class: "problem", role: "alert" });
+  const cancel = h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
+  const confirm = h("button", { type: "submit", class: destructive ? "danger" : "primary" }, verb);
+  const onsubmit = async (/** @type {SubmitEvent} */ event) => {
+    event.preventDefault();
+    confirm.disabled = true;
+    try {
+      await act(new FormData(form));
+      dialog.close("done");
+    } catch (error) {
+      problem.textContent = `That did not work: ${explain(error)}.`;
+      confirm.disabled = false;
+    }
+  };
+  const buttons = h("div", { class: "row end" }, cancel, confirm);
+  const form = h("form", { class: "stack", onsubmit }, h("h2", {}, title), body, problem, buttons);
+  dialog.append(form);
+  document.body.append(dialog);
+  dialog.showModal();
+  return new Promise((resolve) =>
+    dialog.addEventListener("close", () => {
+      dialog.remove();
+      resolve(dialog.returnValue === "done");
+    }),
+  );
+}

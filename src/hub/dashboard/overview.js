@@ -1,0 +1,149 @@
+// The first page: both signals, how they moved, and where the failures are.
+
+import { get } from "./api.js";
+import { groupTable } from "./breakdown.js";
+import { chart } from "./chart.js";
+import { h } from "./dom.js";
+import { expiresSoon, expiry } from "./exceptions.js";
+import { selectFilter, switcher, textFilter } from "./filters.js";
+import { ago, number, plural } from "./format.js";
+import { link, pick } from "./route.js";
+import { complianceSignal, eventsSignal } from "./signals.js";
+import { badge, card, caution, heading, table } from "./widgets.js";
+
+/** @import { Series } from "./chart.js" */
+/** @import { Answers, Cluster, Exception, Query, View } from "./types.d.ts" */
+
+const ROWS = 5;
+const CARDS = ["namespace", "app", "policy", "pack", "control"];
+
+/** @type {[string, string][]} */
+const RANGES = [
+  ["1", "1 hour"],
+  ["24", "24 hours"],
+  ["", "7 days"],
+  ["720", "30 days"],
+  ["8760", "1 year"],
+];
+
+/** @type {Series[]} */
+const LEVELS = [
+  { field: "fail", label: "failing" },
+  { field: "error", label: "errors" },
+  { field: "exempt", label: "exempt" },
+];
+
+/** The hub lists only the chosen cluster, so the others are remembered for the menu. @type {Set<string>} */
+const clusterNames = new Set();
+
+/** @type {View} */
+export async function overviewView(query) {
+  const scope = pick(query, ["cluster", "namespace"]);
+  const [status, { points }, { exceptions }, breakdowns] = await Promise.all([
+    get("status", scope),
+    get("trend", { ...scope, hours: query.hours }),
+    get("exceptions"),
+    Promise.all(
+      CARDS.map(async (by) => ({ by, ...(await get("groups", { ...scope, by, inherited: "false", limit: ROWS })) })),
+    ),
+  ]);
+  for (const { name } of status.clusters) clusterNames.add(name);
+  const lost = `${plural(status.records_lost, "record")} overflowed an outbox, so events or history may be missing.`;
+  return () => [
+    heading(
+      "Overview",
+      describe(status.clusters),
+      (clusterNames.size > 1 || scope.cluster) && selectFilter("cluster", "All clusters", [...clusterNames].sort()),
+      textFilter("namespace", "Namespace"),
+    ),
+    caution("Records were lost", status.records_lost ? [lost] : []),
+    h(
+      "div",
+      { class: "halves", "data-key": "signals" },
+      complianceSignal(status.compliance, scope),
+      eventsSignal(status.events, scope),
+    ),
+    card(
+      "Trend",
+      switcher("hours", RANGES),
+      h(
+        "div",
+        { class: "halves" },
+        chart("Results over time", "levels", points, LEVELS),
+        chart("Events over time", "counts", points, [{ field: "events", label: "flagged at admission" }]),
+      ),
+    ),
+    h(
+      "div",
+      { class: "thirds", "data-key": "breakdowns" },
+      breakdowns.map((breakdown) => breakdownCard(breakdown, scope)),
+      expiringCard(exceptions.filter((exception) => expiresSoon(exception) && within(scope, exception))),
+    ),
+    status.clusters.length > 0 && coverageCard(status.clusters),
+  ];
+}
+
+/** @param {Cluster[]} clusters */
+function describe(clusters) {
+  const [only] = clusters;
+  if (!only) return "No cluster has reported yet";
+  return clusters.length > 1
+    ? plural(clusters.length, "cluster")
+    : [`Cluster ${only.name}, heard from `, ago(only.heard_at)];
+}
+
+/**
+ * @param {Record<string, string>} scope
+ * @param {Exception} exception
+ */
+function within(scope, { cluster, namespace }) {
+  return (scope.cluster ?? cluster) === cluster && (!namespace || (scope.namespace ?? namespace) === namespace);
+}
+
+/**
+ * @param {Answers["groups"] & {by: string}} breakdown
+ * @param {Query} scope
+ */
+function breakdownCard({ by, total, groups }, scope) {
+  return card(
+    `By ${by}`,
+    total > 0 && h("a", { href: link("breakdown", { ...scope, by }) }, `All ${number(total)}`),
+    total > 0 ? groupTable(by, groups, scope, "brief") : h("p", { class: "empty muted" }, `No results by ${by}.`),
+  );
+}
+
+/** @param {Exception[]} expiring */
+function expiringCard(expiring) {
+  const named = (/** @type {Exception} */ { namespace, name, owner }) =>
+    h("span", { title: `Owned by ${owner}` }, namespace ? `${namespace}/${name}` : name);
+  const rows = table(expiring.slice(0, ROWS), ({ cluster, namespace, name }) => [cluster, namespace, name], [
+    { title: "Exception", cell: named, shape: "wide" },
+    { title: "Expires", cell: expiry, shape: "figure" },
+  ]);
+  const more = expiring.length > ROWS ? `${number(expiring.length - ROWS)} more` : "All";
+  return card(
+    "Exceptions about to expire",
+    h("a", { href: link("exceptions") }, more),
+    expiring.length > 0 ? rows : h("p", { class: "empty muted" }, "None in the next two weeks."),
+  );
+}
+
+/** @param {Cluster[]} clusters */
+function coverageCard(clusters) {
+  const notEnforced = (/** @type {Cluster} */ { name, audit_only, excluded_namespaces }) => {
+    if (audit_only) return badge("warned", "everything: the cluster is audit-only");
+    const tag = (/** @type {string} */ namespace) =>
+      h("a", { class: "tag", href: link("findings", { cluster: name, namespace }) }, namespace);
+    return excluded_namespaces.length > 0 ? excluded_namespaces.map(tag) : "—";
+  };
+  return card(
+    "Coverage",
+    h("span", { class: "muted" }, "Where the two signals stop"),
+    table(clusters, ({ name }) => name, [
+      { title: "Cluster", cell: ({ name }) => h("a", { href: link("", { cluster: name }) }, name) },
+      { title: "Heard from", cell: ({ heard_at }) => ago(heard_at) },
+      { title: "Audited, but not enforced", cell: notEnforced },
+      { title: "Checked at admission only", cell: ({ admission_only }) => admission_only.join(", ") || "—" },
+    ]),
+  );
+}

@@ -1,0 +1,50 @@
+// The address is the whole state of a page: `#/findings?namespace=shop&page=2`.
+
+/** @import { Query, Subject } from "./types.d.ts" */
+
+/** What the API takes in place of a namespace for cluster-scoped objects. */
+export const CLUSTER_SCOPED = "-";
+
+export function route() {
+  const [, view = "", search] = /^#\/([^?]*)\??(.*)$/.exec(location.hash) ?? [];
+  return { view, query: Object.fromEntries(new URLSearchParams(search)) };
+}
+
+/** @param {Query} query */
+export function queryString(query) {
+  const present = Object.entries(query).filter(([, value]) => value !== undefined && value !== "");
+  const encoded = new URLSearchParams(present.map(([name, value]) => [name, String(value)])).toString();
+  return encoded && `?${encoded}`;
+}
+
+/**
+ * @param {string} view
+ * @param {Query} query
+ */
+export function link(view, query = {}) {
+  return `#/${view}${queryString(query)}`;
+}
+
+/**
+ * This view with some parameters changed, back on its first page unless `page` is one of them.
+ * @param {Query} changes
+ */
+export function amended(changes) {
+  const { view, query } = route();
+  return link(view, { ...query, page: undefined, ...changes });
+}
+
+/** @param {Subject} subject */
+export function subjectQuery({ cluster_name, namespace, group, kind, name }) {
+  return { cluster: cluster_name, namespace: namespace || CLUSTER_SCOPED, group, kind, name };
+}
+
+/**
+ * The named parameters that have a value. The API refuses any that it does not know.
+ * @param {Record<string, string>} query
+ * @param {string[]} names
+ * @returns {Record<string, string>}
+ */
+export function pick(query, names) {
+  return Object.fromEntries(names.map((name) => [name, query[name]?.trim()]).filter(([, value]) => value));
+}
