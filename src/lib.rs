@@ -4,10 +4,12 @@
 //! This library exports only its entry point.
 
 mod admission;
+mod audit;
 mod cli;
 mod cluster;
 mod engine;
 mod export;
+mod hub;
 mod ledger;
 mod listener;
 mod metrics;

@@ -49,9 +49,10 @@ impl Listener {
     /// Returns once `stop` is cancelled and the requests under way are answered.
     pub async fn serve(self, router: Router, tls: Option<TlsAcceptor>, stop: CancellationToken) -> anyhow::Result<()> {
         let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS as usize));
-        let accept = || async { anyhow::Ok((slots.clone().acquire_owned().await?, self.socket.accept().await?.0)) };
+        let accept = || async { anyhow::Ok((slots.clone().acquire_owned().await?, self.socket.accept().await?)) };
         while let Some(accepted) = stop.run_until_cancelled(accept()).await {
-            let Ok((slot, stream)) = accepted.inspect_err(|error| tracing::warn!(%error, "cannot accept a connection"))
+            let Ok((slot, (stream, peer))) =
+                accepted.inspect_err(|error| tracing::warn!(%error, "cannot accept a connection"))
             else {
                 tokio::time::sleep(Duration::from_millis(100)).await;
                 continue;
@@ -60,9 +61,9 @@ impl Listener {
             let (router, tls, stop) = (router.clone(), tls.clone(), stop.clone());
             tokio::spawn(async move {
                 match tls {
-                    None => converse(stream, router, stop).await,
+                    None => converse(stream, peer, router, stop).await,
                     Some(tls) => match tokio::time::timeout(READ_TIMEOUT, tls.accept(stream)).await {
-                        Ok(Ok(stream)) => converse(stream, router, stop).await,
+                        Ok(Ok(stream)) => converse(stream, peer, router, stop).await,
                         Ok(Err(error)) => tracing::debug!(%error, "TLS handshake failed"),
                         Err(_) => tracing::debug!("TLS handshake timed out"),
                     },
@@ -83,7 +84,12 @@ enum Phase {
     Handling,
 }
 
-async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin, router: Router, stop: CancellationToken) {
+async fn converse(
+    stream: impl AsyncRead + AsyncWrite + Unpin,
+    peer: SocketAddr,
+    router: Router,
+    stop: CancellationToken,
+) {
     let phase = Mutex::new(Phase::Idle(Instant::now()));
     let stream = InspectReader::new(stream, |bytes: &[u8]| {
         let mut phase = phase.lock();
@@ -92,7 +98,8 @@ async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin, router: Router, s
         }
     });
     let router = TowerToHyperService::new(router);
-    let service = service_fn(|request| {
+    let service = service_fn(|mut request: hyper::Request<hyper::body::Incoming>| {
+        request.extensions_mut().insert(peer);
         *phase.lock() = Phase::Handling;
         let response = router.call(request);
         async {

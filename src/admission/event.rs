@@ -30,6 +30,7 @@ pub fn occurrence(decision: &Decision, request: &Request, settings: &Settings) -
         at: Timestamp::now(),
         event_type,
         source: "parapet".into(),
+        source_id: None,
         workload: ownership::workload_name(request),
         user: request.user.as_ref().map(|user| user.name().into()).unwrap_or_default(),
         operation: request.operation.as_str().into(),

@@ -54,7 +54,7 @@ async fn may_exempt(request: &Request, client: Option<&Client>, deadline: Instan
         return Ok(());
     }
     let client = client.ok_or("there is no cluster to ask")?;
-    match timeout_at(deadline, access::is_allowed_everywhere(client, user, "exempt", "exceptions")).await {
+    match timeout_at(deadline, access::is_allowed(client, user, "exempt", "exceptions", "")).await {
         Ok(Ok(true)) => Ok(()),
         Ok(Ok(false)) => Err(format!("{} does not have it", user.name())),
         Ok(Err(error)) => Err(format!("that could not be checked: {error:#}")),

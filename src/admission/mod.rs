@@ -11,22 +11,24 @@ mod http;
 mod lookups;
 mod pool;
 mod review;
+mod writes;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, timeout_at};
 
 use decision::Decision;
 use lookups::Lookups;
 use pool::{Job, Pool};
 use review::Review;
+pub use writes::Writes;
 
 use crate::cluster::Cluster;
 use crate::cluster::registration::Lane;
 use crate::engine::{Action, Outcome, Request, World};
-use crate::ledger::{Outbox, Record};
+use crate::ledger::{Occurrence, Outbox, Record};
 use crate::metrics::METRICS;
 
 /// How long past the evaluation's deadline a denial may wait for its event to reach the disk.
@@ -37,11 +39,20 @@ pub struct Admission {
     lookups: Lookups,
     pool: Pool,
     outbox: Outbox,
+    writes: Writes,
+    /// Where events are repeated, if anywhere.
+    echo: Option<mpsc::Sender<Occurrence>>,
 }
 
 impl Admission {
-    pub fn router(world: watch::Receiver<World>, cluster: Option<&Cluster>, outbox: Outbox) -> axum::Router {
-        http::router(Arc::new(Self { world, lookups: Lookups::new(cluster), pool: Pool::new(), outbox }))
+    pub fn router(
+        world: watch::Receiver<World>,
+        cluster: Option<&Cluster>,
+        outbox: Outbox,
+        writes: Writes,
+        echo: Option<mpsc::Sender<Occurrence>>,
+    ) -> axum::Router {
+        http::router(Arc::new(Self { world, lookups: Lookups::new(cluster), pool: Pool::new(), outbox, writes, echo }))
     }
 
     async fn decide(&self, lane: Lane, review: Review, deadline: Instant) -> Decision {
@@ -54,8 +65,12 @@ impl Admission {
         let (request, outcomes) = self.judge(lane, &world, request, deadline).await;
         decision.add(&outcomes, &request);
         METRICS.decisions.count(decision.label());
+        if decision.action() != Action::Deny {
+            self.writes.note(&request, &outcomes);
+        }
         if let Some(occurrence) = event::occurrence(&decision, &request, &world.set.settings) {
-            let written = self.outbox.append(&Record::Event(occurrence));
+            self.echo.iter().for_each(|echo| drop(echo.try_send(occurrence.clone())));
+            let written = self.outbox.append(&Record::Event(Box::new(occurrence)));
             if decision.action() == Action::Deny {
                 let _ = timeout_at(deadline + RECORDING_GRACE, written).await;
             }

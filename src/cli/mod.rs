@@ -1,8 +1,9 @@
 //! The command line: one module for each subcommand, and the wiring of everything else.
 
+mod ask;
 mod check;
 mod config;
-mod events;
+mod data;
 mod exception;
 mod explain;
 mod objects;
@@ -21,8 +22,8 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use output::{BAD, note, say};
 
-/// Enough for the interpreter and the deepest object that is accepted.
-const STACK_BYTES: usize = 16 << 20;
+use crate::engine::STACK_BYTES;
+use crate::ledger::{ChangeFilter, HistoryFilter};
 
 /// Keeps Kubernetes clusters inside guardrails
 #[derive(Parser)]
@@ -41,7 +42,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run the admission webhook
+    /// Run the admission webhook, the audit and the hub
     Serve(Box<serve::Options>),
     /// Judge manifests, or what a cluster stores, as admission would
     Check(Box<check::Options>),
@@ -49,9 +50,24 @@ enum Command {
     Test(test::Options),
     /// Show which policies apply to an object, in which mode, and why
     Explain(Box<explain::Options>),
+    /// Is what is stored compliant, and has someone looked at what was stopped?
+    Status(ask::status::Options),
+    /// What the audit finds now; failures by default
+    Findings(Box<ask::findings::Options>),
+    /// When stored objects began and ceased to fail, and by whose hand
+    History(Box<ask::history::Options<HistoryFilter>>),
+    /// Changes to policies, bindings, exceptions and exemption labels
+    Changes(Box<ask::history::Options<ChangeFilter>>),
+    /// What enforcing some policies would do to the cluster
+    Preview(Box<ask::preview::Options>),
+    /// Open the hub's dashboard, signed in
+    Dashboard(ask::dashboard::Options),
+    /// Credentials for the hub
+    #[command(subcommand)]
+    Token(ask::token::Command),
     /// Requests that were blocked, warned, or would have been blocked
     #[command(subcommand)]
-    Events(events::Command),
+    Events(Box<ask::events::Command>),
     /// The library, and your own policies
     #[command(subcommand)]
     Policy(policy::Command),
@@ -99,7 +115,14 @@ fn dispatch(arguments: Vec<OsString>) -> anyhow::Result<Exit> {
         Command::Check(options) => runtime.block_on(check::run(*options)),
         Command::Test(options) => test::run(&options),
         Command::Explain(options) => runtime.block_on(explain::run(*options)),
-        Command::Events(command) => runtime.block_on(events::run(command)),
+        Command::Status(options) => runtime.block_on(ask::status::run(options)),
+        Command::Findings(options) => runtime.block_on(ask::findings::run(*options)),
+        Command::History(options) => runtime.block_on(ask::history::transitions(*options)),
+        Command::Changes(options) => runtime.block_on(ask::history::changes(*options)),
+        Command::Preview(options) => runtime.block_on(ask::preview::run(*options)),
+        Command::Dashboard(options) => runtime.block_on(ask::dashboard::run(options)),
+        Command::Token(command) => runtime.block_on(ask::token::run(command)),
+        Command::Events(command) => runtime.block_on(ask::events::run(*command)),
         Command::Policy(command) => policy::run(command),
         Command::Exception(command) => exception::run(command),
         Command::Crds => {

@@ -72,6 +72,9 @@ pub struct EngineOptions {
     /// A type to watch even if no policy declares it
     #[arg(long, value_name = "PLURAL", value_delimiter = ',', value_parser = plural)]
     pub resources: Vec<String>,
+    /// The only types that are judged; others are only context [default: all that policies match]
+    #[arg(long, value_name = "PLURAL", value_delimiter = ',', value_parser = plural)]
+    main_resources: Vec<String>,
     /// The longest that one policy may take on one object
     #[arg(long, value_name = "DURATION", default_value = "1s", value_parser = duration)]
     policy_timeout: Duration,
@@ -131,6 +134,7 @@ impl EngineOptions {
             workload_kinds: self.workload_kind.clone(),
             excluded_namespaces: excluded,
             controller_users: self.controller_user.iter().cloned().map(Into::into).collect(),
+            main_resources: self.main_resources.clone(),
             audit_only: false,
             policy_timeout: self.policy_timeout,
         }

@@ -6,14 +6,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use kube::Client;
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use tokio::sync::watch;
 use tokio::task::{AbortHandle, JoinSet};
 
 use super::{Cluster, discovery};
-use crate::engine::{Inventory, SyncState};
+use crate::engine::{Fields, Inventory, SyncState, Value};
 use crate::policy::{KindPattern, Kinds, ResourceType};
 
+/// Twice the longest wait between a watch's attempts.
+const RECOVERY: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_secs(2);
 const SLOWEST_REDISCOVERY: Duration = Duration::from_secs(60);
 
@@ -26,11 +28,22 @@ pub struct Wanted {
 }
 
 pub enum Change<'a> {
-    Object(&'a Arc<ResourceType>),
-    /// A type was listed anew, or can no longer be read.
-    Listed,
+    /// `old` or `new` is undefined for a creation or a deletion.
+    Object { resource: &'a Arc<ResourceType>, old: &'a Value, new: &'a Value, manager: &'a str },
+    /// The type with this key was listed anew, or can no longer be read.
+    Listed(&'a str),
     /// The cluster's types changed.
     Kinds,
+}
+
+/// By uid.
+type Managers = HashMap<Box<str>, Arc<str>>;
+
+/// What is known of a type beside its objects.
+#[derive(Default)]
+struct Health {
+    managers: Managers,
+    interrupted: Option<Instant>,
 }
 
 type Observer = Box<dyn Fn(&Change) + Send + Sync>;
@@ -38,7 +51,8 @@ type Observer = Box<dyn Fn(&Change) + Send + Sync>;
 pub struct Cache {
     pub inventory: Arc<Inventory>,
     pub(super) client: Client,
-    wanted: watch::Sender<Wanted>,
+    wanted: watch::Sender<HashMap<&'static str, Wanted>>,
+    health: Mutex<HashMap<String, Health>>,
     listed: watch::Sender<()>,
     observers: RwLock<Vec<Observer>>,
 }
@@ -51,6 +65,7 @@ impl Cache {
             inventory: Arc::new(Inventory::for_cluster(kinds)),
             client: cluster.client.clone(),
             wanted: watch::Sender::default(),
+            health: Mutex::default(),
             listed: watch::Sender::default(),
             observers: RwLock::default(),
         }))
@@ -61,26 +76,65 @@ impl Cache {
         self.observers.write().push(Box::new(observer));
     }
 
-    pub(super) fn announce(&self, change: &Change) {
+    fn announce(&self, change: &Change) {
         self.observers.read().iter().for_each(|observer| observer(change));
-        if matches!(change, Change::Listed) {
+        if matches!(change, Change::Listed(_)) {
             self.listed.send_replace(());
         }
+    }
+
+    pub(super) fn replace(&self, key: &str, objects: Vec<Value>, managers: Managers) {
+        self.health.lock().insert(key.into(), Health { managers, interrupted: None });
+        self.inventory.replace(key, objects);
+        self.announce(&Change::Listed(key));
+    }
+
+    pub(super) fn apply(&self, resource: &Arc<ResourceType>, manager: Arc<str>, new: &Value) {
+        self.health.lock().entry(resource.qualified()).or_default().managers.insert(new.uid().into(), manager.clone());
+        let old = self.inventory.insert(resource, new.clone()).unwrap_or(Value::Undefined);
+        self.announce(&Change::Object { resource, old: &old, new, manager: &manager });
+    }
+
+    pub(super) fn delete(&self, resource: &Arc<ResourceType>, old: &Value) {
+        self.health.lock().entry(resource.qualified()).or_default().managers.remove(old.uid());
+        self.inventory.remove(resource, old.namespace(), old.name());
+        self.announce(&Change::Object { resource, old, new: &Value::Undefined, manager: "" });
     }
 
     pub(super) fn fail(&self, key: &str, why: String) {
         if self.inventory.state(key) != SyncState::Failed(why.clone()) {
             self.inventory.fail(key, why);
-            self.announce(&Change::Listed);
+            self.announce(&Change::Listed(key));
         }
     }
 
-    /// Watches these types as well, and waits until each has synced or definitely failed.
-    pub async fn add(&self, wanted: &Wanted) {
+    pub(super) fn note_interruption(&self, key: &str) {
+        self.health.lock().entry(key.into()).or_default().interrupted = Some(Instant::now());
+    }
+
+    /// Whether a type's objects may be out of date. A watch that reconnects says nothing, but one
+    /// that cannot keeps failing, so a recent failure is the sign.
+    pub fn is_interrupted(&self, key: &str) -> bool {
+        self.health.lock().get(key).and_then(|health| health.interrupted).is_some_and(|at| at.elapsed() < RECOVERY)
+    }
+
+    /// The field manager that last edited an object, or "".
+    pub fn manager_of(&self, key: &str, uid: &str) -> String {
+        self.health
+            .lock()
+            .get(key)
+            .and_then(|health| health.managers.get(uid))
+            .map(ToString::to_string)
+            .unwrap_or_default()
+    }
+
+    /// Watches these types for `holder` as well, and waits until each has synced or definitely failed.
+    pub async fn add(&self, holder: &'static str, wanted: &Wanted) {
         let mut listed = self.listed.subscribe();
-        self.wanted.send_if_modified(|current| {
-            let missing = !wanted.resources.is_subset(&current.resources);
-            current.resources.extend(wanted.resources.iter().cloned());
+        self.wanted.send_if_modified(|holders| {
+            let held = &mut holders.entry(holder).or_default().resources;
+            let missing = !wanted.resources.is_subset(held);
+            held.extend(wanted.resources.iter().cloned());
             missing
         });
         while wanted.resources.iter().any(|name| self.inventory.state(name) == SyncState::Pending) {
@@ -88,9 +142,9 @@ impl Cache {
         }
     }
 
-    /// Watches these types and no others.
-    pub fn keep_only(&self, wanted: Wanted) {
-        self.wanted.send_if_modified(|current| std::mem::replace(current, wanted.clone()) != wanted);
+    /// Watches these types for `holder`, and no others.
+    pub fn keep_only(&self, holder: &'static str, wanted: Wanted) {
+        self.wanted.send_if_modified(|holders| holders.insert(holder, wanted.clone()) != Some(wanted));
     }
 
     pub async fn run(self: Arc<Self>) -> anyhow::Result<()> {
@@ -98,7 +152,11 @@ impl Cache {
         let (mut tasks, mut running) = (JoinSet::new(), HashMap::<Arc<ResourceType>, AbortHandle>::new());
         let mut search = Search::new();
         loop {
-            let wanted = changes.borrow_and_update().clone();
+            let mut wanted = Wanted::default();
+            for held in changes.borrow_and_update().values() {
+                wanted.resources.extend(held.resources.iter().cloned());
+                wanted.kinds.extend(held.kinds.iter().cloned());
+            }
             let withdrawn = running.extract_if(|_, task| task.is_finished()).count() > 0;
             if withdrawn || search.is_due(&self, &wanted).await {
                 self.rediscover().await;
@@ -107,6 +165,7 @@ impl Cache {
             let types: BTreeSet<_> = wanted.resources.iter().filter_map(|name| kinds.by_name(name)).collect();
             for (resource, task) in running.extract_if(|resource, _| !types.contains(resource)) {
                 task.abort();
+                self.health.lock().remove(&resource.qualified());
                 self.inventory.forget(&resource.qualified());
             }
             for resource in types {

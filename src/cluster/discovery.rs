@@ -36,7 +36,10 @@ pub async fn kinds(client: &Client, previous: &Kinds) -> anyhow::Result<Kinds> {
             Ok(list) => list.resources,
             Err(error) if group.is_empty() => return Err(error),
             Err(error) => {
-                tracing::warn!(group, version, %error, "an API group does not answer");
+                if !previous.unreachable.contains(&group) {
+                    tracing::warn!(group, version, %error, "an API group does not answer");
+                }
+                kinds.unreachable.insert(group.clone());
                 previous
                     .iter()
                     .filter(|known| known.group == group)

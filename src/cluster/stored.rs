@@ -1,6 +1,7 @@
 //! An object from the API server, parsed straight into the engine's representation.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use kube::api::{ApiResource, ObjectMeta};
 use kube::core::DynamicResourceScope;
@@ -16,6 +17,35 @@ pub struct Stored {
     /// Only what kube's watcher reads.
     meta: ObjectMeta,
     value: Value,
+    /// Who last wrote anything but the status, by the name that it gave itself.
+    pub manager: Arc<str>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Authors {
+    metadata: Option<Box<Authors>>,
+    managed_fields: Vec<Author>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Author {
+    manager: String,
+    time: String,
+    subresource: String,
+}
+
+fn last_manager(object: &str) -> Arc<str> {
+    let authors =
+        serde_json::from_str::<Authors>(object).unwrap_or_default().metadata.unwrap_or_default().managed_fields;
+    let editors = authors.into_iter().filter(|author| author.subresource != "status");
+    // Times are whole seconds, and a controller often answers a write within the same one.
+    editors
+        .max_by_key(|author| (author.time.clone(), author.manager != "kube-controller-manager"))
+        .unwrap_or_default()
+        .manager
+        .into()
 }
 
 impl Stored {
@@ -56,7 +86,11 @@ impl<'de> Deserialize<'de> for Stored {
             .or_else(|_| json::parse_metadata(raw.get()))
             .map_err(serde::de::Error::custom)?;
         let resource_version = Some(value.text_at("metadata.resourceVersion").to_owned());
-        Ok(Self { meta: ObjectMeta { resource_version, ..Default::default() }, value })
+        Ok(Self {
+            meta: ObjectMeta { resource_version, ..Default::default() },
+            value,
+            manager: last_manager(raw.get()),
+        })
     }
 }
 

@@ -1,16 +1,18 @@
 //! Keeps one type's objects in the inventory.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
 use kube::runtime::watcher::{self, Event};
 
-use super::cache::{Cache, Change};
+use super::cache::Cache;
 use super::stored::Stored;
 use crate::engine::{Fields, SyncState, Value};
 use crate::policy::ResourceType;
 
+const FIRST_PAGE_TIMEOUT: Duration = Duration::from_secs(30);
 const FIRST_DELAY: Duration = Duration::from_millis(200);
 const LONGEST_DELAY: Duration = Duration::from_secs(5);
 
@@ -21,45 +23,49 @@ pub async fn follow(cache: Arc<Cache>, resource: Arc<ResourceType>) {
     loop {
         let api = Stored::api(&cache.client, &resource, "");
         let mut events = std::pin::pin!(watcher::watcher(api, watcher::Config::default()));
-        let mut listed = Vec::new();
-        while let Some(event) = events.next().await {
-            match event {
-                Ok(Event::Init) => listed.clear(),
-                Ok(Event::InitApply(stored)) => {
-                    listed.push(reuse_unchanged(&cache, &key, stored.into_value(&resource)))
-                }
-                Ok(Event::InitDone) => {
-                    inventory.replace(&key, std::mem::take(&mut listed));
-                    cache.announce(&Change::Listed);
-                }
-                Ok(Event::Apply(stored)) => {
-                    delay = FIRST_DELAY;
-                    inventory.insert(&resource, stored.into_value(&resource));
-                    cache.announce(&Change::Object(&resource));
-                }
-                Ok(Event::Delete(stored)) => {
-                    let gone = stored.into_value(&resource);
-                    inventory.remove(&resource, gone.namespace(), gone.name());
-                    cache.announce(&Change::Object(&resource));
-                }
-                Err(error) => {
-                    let (code, cause) = status_of(&error);
-                    // What was listed stays usable through an outage, but not once access is refused.
-                    let failed =
-                        matches!(code, 401 | 403 | 404) || (code != 410 && inventory.state(&key) != SyncState::Synced);
-                    if failed {
-                        cache.fail(&key, super::access::explain_failure(&key, code, &cause));
+        let (mut listed, mut managers) = (Vec::new(), HashMap::new());
+        loop {
+            // A list that hangs, as a sick aggregated API's does, must not keep its readers waiting.
+            let patience = if inventory.state(&key) == SyncState::Pending { FIRST_PAGE_TIMEOUT } else { Duration::MAX };
+            let (code, cause) = match tokio::time::timeout(patience, events.next()).await {
+                Ok(Some(Ok(event))) => {
+                    match event {
+                        Event::Init => (listed, managers) = Default::default(),
+                        Event::InitApply(stored) => {
+                            let manager = stored.manager.clone();
+                            let object = reuse_unchanged(&cache, &key, stored.into_value(&resource));
+                            managers.insert(object.uid().into(), manager);
+                            listed.push(object);
+                        }
+                        Event::InitDone => {
+                            cache.replace(&key, std::mem::take(&mut listed), std::mem::take(&mut managers))
+                        }
+                        Event::Apply(stored) => {
+                            delay = FIRST_DELAY;
+                            cache.apply(&resource, stored.manager.clone(), &stored.into_value(&resource));
+                        }
+                        Event::Delete(stored) => cache.delete(&resource, &stored.into_value(&resource)),
                     }
-                    if code == 404 {
-                        return;
-                    }
-                    tracing::debug!(resource = key, cause, "watch interrupted");
-                    tokio::time::sleep(delay.mul_f64(rand::random_range(0.5..1.0))).await;
-                    delay = (delay * 2).min(LONGEST_DELAY);
-                    if failed {
-                        break;
-                    }
+                    continue;
                 }
+                Ok(Some(Err(error))) => status_of(&error),
+                Ok(None) | Err(_) => (0, "the API server does not answer".into()),
+            };
+            // What was listed stays usable through an outage, but not once access is refused.
+            let failed = matches!(code, 401 | 403 | 404) || (code != 410 && inventory.state(&key) != SyncState::Synced);
+            if failed {
+                cache.fail(&key, super::access::explain_failure(&key, code, &cause));
+            } else if code != 410 {
+                cache.note_interruption(&key);
+            }
+            if code == 404 {
+                return;
+            }
+            tracing::debug!(resource = key, cause, "watch interrupted");
+            tokio::time::sleep(delay.mul_f64(rand::random_range(0.5..1.0))).await;
+            delay = (delay * 2).min(LONGEST_DELAY);
+            if failed {
+                break;
             }
         }
     }

@@ -30,6 +30,14 @@ impl Assignment {
         self.policy.name()
     }
 
+    /// Whether both give the same outcomes.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.policy, &other.policy)
+            && (&self.binding.name, &self.binding.spec, &self.packs)
+                == (&other.binding.name, &other.binding.spec, &other.packs)
+            && (self.named, &self.parameters, &self.pinned) == (other.named, &other.parameters, &other.pinned)
+    }
+
     /// Whether a waiver that names policies or packs reaches this. Waiving one pack does not
     /// waive a policy that another of the binding's packs asks for too.
     pub fn is_waived_by(&self, waives: impl Fn(&str) -> bool) -> bool {

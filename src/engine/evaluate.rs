@@ -12,8 +12,8 @@ use super::input::Scene;
 use super::matching::{Target, View};
 use super::rego::Run;
 use super::{
-    Assignment, Excuse, Fields, Inventory, Outcome, PolicySet, Request, Settings, Value, Verdict, Violation, exception,
-    exemption, object, ownership, redact, workload,
+    Assignment, Excuse, Fields, Inventory, Outcome, PolicySet, Request, Settings, SyncState, Value, Verdict, Violation,
+    exception, exemption, object, ownership, redact, workload,
 };
 use crate::policy::{Exception, Mode, Operation};
 
@@ -36,13 +36,16 @@ impl Facts {
     /// From the inventory alone. A Namespace that it lacks is taken to have no labels.
     pub fn gather(request: &Request, inventory: &Inventory, settings: &Settings) -> Self {
         let namespace = match request.namespace.as_str() {
-            _ if request.is_namespace() => request.object.clone(),
-            "" => Value::Undefined,
-            name => inventory.get("namespaces", "", name).unwrap_or_else(|| Self::bare_namespace(name)),
+            _ if request.is_namespace() => Ok(request.object.clone()),
+            "" => Ok(Value::Undefined),
+            name => match (inventory.get("namespaces", "", name), inventory.state("namespaces")) {
+                (None, SyncState::Failed(why)) => Err(why),
+                (held, _) => Ok(held.unwrap_or_else(|| Self::bare_namespace(name))),
+            },
         };
         let owners = ownership::claimant(request, settings).map(|claimant| inventory.owners(claimant, settings));
         Self {
-            namespace: Ok(namespace),
+            namespace,
             owners: owners.unwrap_or_default(),
             fresh: BTreeMap::new(),
             exceptions: Vec::new(),
@@ -258,7 +261,7 @@ impl<'a> Evaluation<'a> {
                 .filter(|violation| !matches!(violation.excuse, Some(Excuse::Exception(_))));
             for violation in open.filter(|violation| exception::covers(candidate, violation, request, settings)) {
                 violation.excuse = Some(Excuse::Exception(candidate.qualified_name()));
-                reasons.push(exception::describe(candidate));
+                reasons.push(candidate.describe());
             }
         }
         if reasons.len() == outcome.violations.len() {

@@ -59,9 +59,3 @@ pub fn covers(exception: &Exception, violation: &Violation, request: &Request, s
         && spec.image.as_ref().is_none_or(has_image)
         && spec.path.as_ref().is_none_or(within)
 }
-
-pub fn describe(exception: &Exception) -> String {
-    let kind = if exception.namespace.is_some() { "Exception" } else { "ClusterException" };
-    let until = exception.spec.expires_at.map_or_else(|| "permanent".into(), |end| format!("until {end}"));
-    format!("{kind} {} ({}, {until}): {}", exception.qualified_name(), exception.spec.owner, exception.spec.reason)
-}

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Fields, Request, Settings, Value, object, workload};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(default)]
 pub struct Subject {
     pub cluster_name: String,
     pub group: String,
@@ -38,6 +39,11 @@ impl Subject {
             name: request.name.clone(),
             identity_labels: settings.identity_labels.iter().map(identity).collect(),
         }
+    }
+
+    /// `plural.group`
+    pub fn qualified_resource(&self) -> String {
+        if self.group.is_empty() { self.resource.clone() } else { format!("{}.{}", self.resource, self.group) }
     }
 
     pub fn app(&self) -> &str {

@@ -27,6 +27,13 @@ pub fn view<'a>(
     } else {
         return None;
     };
+    // A registration's rules are worked out from kinds, before their plurals are known.
+    if !(settings.main_resources.is_empty()
+        || resource.plural.is_empty()
+        || settings.main_resources.iter().any(|name| resource.is_named(name)))
+    {
+        return None;
+    }
     let listed = |matches: &Match| matches.subresources.iter().any(|name| name == subresource);
     let changes_pod = matches!(subresource, "ephemeralcontainers" | "resize") && resource.is("", "Pod");
     let covered =

@@ -28,6 +28,7 @@ mod set;
 mod settings;
 mod shape;
 mod value;
+mod version;
 mod violation;
 mod workload;
 
@@ -46,4 +47,8 @@ pub use set::{PolicySet, World};
 pub use settings::{KubernetesVersion, Settings, WorkloadKind};
 pub use shape::{lacks_containers, misshapen};
 pub use value::{Fields, object};
+pub use version::{differs_only_in_status, write_key};
 pub use violation::{Excuse, Violation};
+
+/// What a thread needs for the interpreter and the deepest object that is accepted.
+pub const STACK_BYTES: usize = 16 << 20;

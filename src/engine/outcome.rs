@@ -7,7 +7,20 @@ use serde::{Deserialize, Serialize};
 use super::{Assignment, Excuse, Violation};
 use crate::policy::{Companions, FailurePolicy, Mode, Operation};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+    clap::ValueEnum,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Pass,
@@ -28,7 +41,7 @@ impl Verdict {
 }
 
 /// How many results there are of each verdict.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Summary {
     pub pass: i64,
     pub fail: i64,
@@ -36,18 +49,38 @@ pub struct Summary {
     pub error: i64,
 }
 
+impl Summary {
+    pub fn add(&mut self, verdict: Verdict, count: i64) {
+        *match verdict {
+            Verdict::Pass => &mut self.pass,
+            Verdict::Fail => &mut self.fail,
+            Verdict::Exempt => &mut self.exempt,
+            Verdict::Error => &mut self.error,
+        } += count;
+    }
+
+    /// With `other` added `times` times, which may be negative.
+    pub fn plus(self, other: &Self, times: i64) -> Self {
+        Self {
+            pass: self.pass + other.pass * times,
+            fail: self.fail + other.fail * times,
+            exempt: self.exempt + other.exempt * times,
+            error: self.error + other.error * times,
+        }
+    }
+}
+
 impl FromIterator<Verdict> for Summary {
     fn from_iter<I: IntoIterator<Item = Verdict>>(verdicts: I) -> Self {
         let mut summary = Self::default();
-        for verdict in verdicts {
-            *match verdict {
-                Verdict::Pass => &mut summary.pass,
-                Verdict::Fail => &mut summary.fail,
-                Verdict::Exempt => &mut summary.exempt,
-                Verdict::Error => &mut summary.error,
-            } += 1;
-        }
+        verdicts.into_iter().for_each(|verdict| summary.add(verdict, 1));
         summary
+    }
+}
+
+impl std::fmt::Display for Summary {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} pass, {} fail, {} exempt, {} error", self.pass, self.fail, self.exempt, self.error)
     }
 }
 

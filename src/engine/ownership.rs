@@ -97,3 +97,24 @@ pub fn is_superseded(request: &Request) -> bool {
         && is_empty("spec.replicas")
         && is_empty("status.replicas")
 }
+
+/// Whether the controller that would replace this object is one whose replacements are trusted.
+pub fn has_trusted_controller(object: &Value, settings: &Settings) -> bool {
+    let is_built_in = |reference: &Value| {
+        workload::BUILT_IN
+            .iter()
+            .any(|(group, kind, _)| (*group, *kind) == (reference.group(), reference.text_at("kind")))
+    };
+    controller_reference(object)
+        .is_some_and(|reference| is_built_in(reference) || !settings.controller_users.is_empty())
+}
+
+/// Whether an edit of a workload, its creation or its deletion can change the results of what it owns.
+pub fn changes_what_it_owns(old: &Value, new: &Value, settings: &Settings) -> bool {
+    let template = workload::template_path_of(if new.is_present() { new } else { old }, settings);
+    template.is_some_and(|template| {
+        [template, "spec.selector", "metadata.ownerReferences", "metadata.labels"]
+            .iter()
+            .any(|path| old.at(path) != new.at(path))
+    })
+}

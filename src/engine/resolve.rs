@@ -73,18 +73,11 @@ impl<'a> Resolver<'a> {
     }
 
     fn default_binding(&self) -> Binding {
-        let Catalog { bindings, packs, policies, .. } = self.catalog;
         let mut spec = self.selection.binding.clone();
         if !self.selection.only_bound {
-            let bound = |pack: &&Arc<Pack>| bindings.iter().any(|binding| binding.spec.packs.contains(&pack.name));
-            let loaded = || packs.iter().filter(|pack| pack.source != Source::Library);
-            spec.packs.extend(loaded().filter(|pack| !bound(pack)).map(|pack| pack.name.clone()));
-            let used = |policy: &&Arc<Policy>| {
-                bindings.iter().any(|binding| binding.spec.policies.contains(&policy.name))
-                    || loaded().any(|pack| pack.spec.policies.iter().any(|entry| entry.name == policy.name))
-            };
-            let unused = policies.iter().filter(|policy| policy.source != Source::Library && !used(policy));
-            spec.policies.extend(unused.map(|policy| policy.name.clone()));
+            let (packs, policies) = self.catalog.unbound();
+            spec.packs.extend(packs);
+            spec.policies.extend(policies);
         }
         Declared {
             name: DEFAULT_BINDING.into(),

@@ -16,6 +16,8 @@ pub struct PolicySet {
     /// What is wrong with custom resources. One of them cannot take the others down.
     pub faults: Vec<Fault>,
     pub notes: Vec<String>,
+    /// The parameters set by flag, as they were written.
+    pub overrides: Vec<String>,
 }
 
 /// The rules and the objects that they see, swapped together on a reload.
@@ -49,7 +51,18 @@ impl PolicySet {
         let (faults, fatal): (Vec<_>, Vec<_>) = resolver.faults.into_iter().partition(|fault| fault.resource.is_some());
         Problems::check(fatal.into_iter().map(|fault| fault.problem).collect())?;
         let notes = resolver.notes.into_iter().collect::<BTreeSet<_>>().into_iter().collect();
-        Ok(Self { assignments, catalog: catalog.clone(), settings: settings.clone(), faults, notes })
+        Ok(Self {
+            assignments,
+            catalog: catalog.clone(),
+            settings: settings.clone(),
+            faults,
+            notes,
+            overrides: selection
+                .overrides
+                .iter()
+                .map(|given| format!("{}.{}={}", given.policy, given.parameter, given.text))
+                .collect(),
+        })
     }
 
     /// The assignments whose kinds, operations and subresources fit the request.
@@ -70,24 +83,35 @@ impl PolicySet {
         needs.map(|need| need.resource.clone()).collect()
     }
 
-    /// The types whose stored objects some policy judges. A wildcard does not reach Secrets, which
+    /// Whether an assignment judges a type's stored objects. A wildcard does not reach Secrets, which
     /// would all be held in memory, nor the types that change every few seconds.
-    pub fn subject_types(&self, kinds: &Kinds) -> Vec<Arc<ResourceType>> {
-        let judges = |assignment: &Assignment, resource: &ResourceType| {
-            let mut kinds = assignment.policy.spec().matches.kinds.iter().chain(&assignment.binding.spec.matches.kinds);
-            let is_named = kinds.any(|kind| kind.kind == resource.kind);
-            let needs_naming = matches!(resource.kind.as_str(), "Secret" | "Event" | "Lease");
-            (is_named || !needs_naming)
-                && matching::view(assignment, resource, "", Operation::Create, &self.settings).is_some()
-        };
-        let auditable = || self.assignments.iter().filter(|assignment| !assignment.is_admission_only());
-        kinds.iter().filter(|resource| auditable().any(|assignment| judges(assignment, resource))).cloned().collect()
+    pub fn judges_stored(&self, assignment: &Assignment, resource: &ResourceType) -> bool {
+        let mut kinds = assignment.policy.spec().matches.kinds.iter().chain(&assignment.binding.spec.matches.kinds);
+        let needs_naming =
+            matches!(resource.kind.as_str(), "Secret" | "Event" | "Lease") && self.settings.main_resources.is_empty();
+        (!needs_naming || kinds.any(|kind| kind.kind == resource.kind))
+            && !assignment.is_admission_only()
+            && matching::view(assignment, resource, "", Operation::Create, &self.settings).is_some()
     }
 
-    /// The workload types through which an Exception reaches stored Pods.
+    pub fn subject_types(&self, kinds: &Kinds) -> Vec<Arc<ResourceType>> {
+        kinds
+            .iter()
+            .filter(|resource| self.assignments.iter().any(|assignment| self.judges_stored(assignment, resource)))
+            .cloned()
+            .collect()
+    }
+
+    /// The workload types through which stored Pods reach their Exceptions and their workloads.
     pub fn owner_types(&self, kinds: &Kinds) -> Vec<Arc<ResourceType>> {
-        let workloads = workload::kinds(&self.settings).filter(|_| !self.catalog.exceptions.is_empty());
-        workloads.filter_map(|(group, kind, _)| kinds.by_kind(group, kind).cloned()).collect()
+        let can_be_owned =
+            |resource: &Arc<ResourceType>| matches!(resource.kind.as_str(), "Pod" | "ReplicaSet" | "Job");
+        let is_needed = self.subject_types(kinds).iter().any(can_be_owned)
+            && (self.settings.main_resources.is_empty() || !self.catalog.exceptions.is_empty());
+        workload::kinds(&self.settings)
+            .filter(|_| is_needed)
+            .filter_map(|(group, kind, _)| kinds.by_kind(group, kind).cloned())
+            .collect()
     }
 
     /// The requests that must reach an assignment. Exclusions are left to evaluation.

@@ -18,6 +18,8 @@ pub struct Settings {
     pub excluded_namespaces: Vec<String>,
     /// Identities trusted to create objects from their owners' templates, beside Kubernetes' own.
     pub controller_users: Vec<Glob>,
+    /// The only types that are subjects; empty for all.
+    pub main_resources: Vec<String>,
     pub audit_only: bool,
     pub policy_timeout: Duration,
 }
@@ -32,6 +34,7 @@ impl Default for Settings {
             workload_kinds: Vec::new(),
             excluded_namespaces: Vec::new(),
             controller_users: Vec::new(),
+            main_resources: Vec::new(),
             audit_only: false,
             policy_timeout: Duration::from_secs(1),
         }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Fields, Value};
 use crate::policy::path::{self, Step};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Violation {
     pub id: Option<String>,
     pub message: String,
@@ -24,7 +24,7 @@ pub struct Violation {
 }
 
 /// Why a violation is not denied.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case", tag = "by", content = "name")]
 pub enum Excuse {
     /// The old object or the owner's template had it.

@@ -1,29 +1,30 @@
 //! A role's durable queue of records. Appending needs only the local disk, so admission never
 //! waits for the ledger, and nothing is lost while the ledger is down.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use sqlx::Row;
 use tokio::sync::{Notify, mpsc, oneshot};
 
 use super::sql::{Database, Sql, sql};
-use super::{Batch, Record};
+use super::{Batch, Link, Record};
 use crate::metrics::METRICS;
 
 const MIGRATIONS: &[&str] = &[include_str!("migrations/outbox-1.sql")];
 /// Records that may wait in memory for the disk.
 const QUEUE: usize = 8192;
-const BATCH_RECORDS: usize = 500;
-const BATCH_BYTES: usize = 4 << 20;
+const BATCH_RECORDS: usize = 250;
+const BATCH_BYTES: i64 = 4 << 20;
 /// Lets a burst gather into one delivery.
 const GATHER: Duration = Duration::from_millis(10);
 const LONGEST_RETRY: Duration = Duration::from_secs(5);
 
 struct Pending {
     body: String,
+    irreplaceable: bool,
     written: oneshot::Sender<()>,
 }
 
@@ -33,6 +34,7 @@ pub struct Outbox {
     database: Database,
     queue: mpsc::Sender<Pending>,
     has_records: Arc<Notify>,
+    lost: Arc<AtomicI64>,
 }
 
 /// Must run for records to be written.
@@ -43,66 +45,79 @@ pub struct Writer {
 }
 
 impl Outbox {
-    pub const FILE: &str = "outbox.db";
+    /// Each role has its own, so that a flood of findings cannot crowd out a denial.
+    pub fn path(folder: &Path, role: &str) -> PathBuf {
+        folder.join(format!("outbox-{role}.db"))
+    }
 
-    pub async fn open(folder: &Path, max_bytes: i64) -> Result<(Self, Writer)> {
-        let database = Database::sqlite(&folder.join(Self::FILE), MIGRATIONS).await?;
-        let id = sql!("SELECT id FROM identity")
-            .fetch(&database.reader)
-            .await?
-            .first()
-            .context("the outbox has no identity")?
-            .try_get(0)?;
+    pub async fn open(path: &Path, max_bytes: i64) -> Result<(Self, Writer)> {
+        let database = Database::sqlite(path, MIGRATIONS).await?;
+        let identity =
+            database.read(sql!("SELECT id, lost FROM identity"), |row| Ok((row.text("id")?, row.number("lost")?)));
+        let (id, lost) = identity.await?.pop().context("the outbox has no identity")?;
         let (sender, queue) = mpsc::channel(QUEUE);
-        let outbox = Self { id, database, queue: sender, has_records: Arc::default() };
+        let outbox = Self { id, database, queue: sender, has_records: Arc::default(), lost: Arc::new(lost.into()) };
         Ok((outbox.clone(), Writer { outbox, queue, max_bytes }))
     }
 
-    /// Queues a record at once. Awaiting the result tells whether it reached the disk.
+    /// Queues a record at once. Awaiting the result tells whether it reached the disk; if not, it
+    /// is counted as lost.
     pub fn append(&self, record: &Record) -> impl Future<Output = bool> + use<> {
+        self.enqueue(record, true)
+    }
+
+    /// [`Self::append`] for a record that the caller will send again, or can do without.
+    pub fn offer(&self, record: &Record) -> impl Future<Output = bool> + use<> {
+        self.enqueue(record, false)
+    }
+
+    fn enqueue(&self, record: &Record, irreplaceable: bool) -> impl Future<Output = bool> + use<> {
         let (written, receipt) = oneshot::channel();
-        if self.queue.try_send(Pending { body: super::sql::encoded(record), written }).is_err() {
-            METRICS.records_lost.count("overloaded");
+        let body = serde_json::to_string(record).unwrap_or_default();
+        if self.queue.try_send(Pending { body, irreplaceable, written }).is_err() && irreplaceable {
+            self.count_loss("overloaded");
         }
         async { receipt.await.is_ok() }
     }
 
-    /// Hands every record to `deliver`, oldest first, removing each batch once it is accepted.
-    pub async fn drain<Delivered: Future<Output = Result<()>>>(
-        &self,
-        deliver: &impl Fn(Batch) -> Delivered,
-    ) -> Result<()> {
+    fn count_loss(&self, reason: &'static str) {
+        METRICS.records_lost.count(reason);
+        self.lost.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// Delivers every record, oldest first, removing each batch once it is accepted.
+    pub async fn drain(&self, link: &Link) -> Result<()> {
         loop {
-            let rows = sql!("SELECT number, body FROM records ORDER BY number LIMIT ?", BATCH_RECORDS as i64)
-                .fetch(&self.database.reader)
-                .await?;
-            let (mut records, mut bytes, mut last) = (Vec::new(), 0, None);
-            for row in rows {
-                let (number, body): (i64, String) = (row.try_get(0)?, row.try_get(1)?);
-                records.push((
-                    number,
-                    serde_json::from_str(&body).context("the outbox holds a record from a newer Parapet")?,
-                ));
-                (bytes, last) = (bytes + body.len(), Some(number));
-                if bytes > BATCH_BYTES {
-                    break;
-                }
+            let oldest = sql!(
+                "SELECT number, body FROM records WHERE number IN (
+                     SELECT number FROM (
+                         SELECT number, SUM(size) OVER (ORDER BY number) - size AS bytes_before
+                         FROM (SELECT number, octet_length(body) AS size FROM records ORDER BY number LIMIT ?)
+                     ) WHERE bytes_before < ?
+                 ) ORDER BY number",
+                BATCH_RECORDS as i64,
+                BATCH_BYTES,
+            );
+            let records = self.database.read(oldest, |row| Ok((row.number("number")?, row.decode("body")?))).await?;
+            let (last, lost) = (records.last().map(|(number, _)| *number), self.lost.load(Ordering::Relaxed));
+            if lost > 0 {
+                // On a full disk this fails, and the count still reaches the ledger.
+                let _ = self.database.write(sql!("UPDATE identity SET lost = ? WHERE lost < ?", lost, lost)).await;
+            }
+            if last.is_some() || lost > 0 {
+                link.deliver(Batch { outbox: self.id.clone(), lost, records }).await?;
             }
             let Some(last) = last else { return Ok(()) };
-            deliver(Batch { outbox: self.id.clone(), records }).await?;
             self.database.write(sql!("DELETE FROM records WHERE number <= ?", last)).await?;
         }
     }
 
     /// Drains whenever there is something to deliver, retrying for as long as it takes.
-    pub async fn courier<Delivered: Future<Output = Result<()>>>(
-        self,
-        deliver: impl Fn(Batch) -> Delivered,
-    ) -> Result<()> {
+    pub async fn courier(self, link: Link) -> Result<()> {
         let mut delay = GATHER;
         loop {
-            if let Err(error) = self.drain(&deliver).await {
-                if delay < LONGEST_RETRY {
+            if let Err(error) = self.drain(&link).await {
+                if delay == GATHER {
                     tracing::warn!("records wait in the outbox: {error:#}");
                 }
                 delay = (delay * 4).min(LONGEST_RETRY);
@@ -117,7 +132,7 @@ impl Outbox {
     /// Waits until everything appended so far has been written or counted as lost.
     pub async fn flush(&self) {
         let (written, receipt) = oneshot::channel();
-        if self.queue.send(Pending { body: String::new(), written }).await.is_ok() {
+        if self.queue.send(Pending { body: String::new(), irreplaceable: false, written }).await.is_ok() {
             let _ = receipt.await;
         }
     }
@@ -132,9 +147,9 @@ impl Writer {
                 pending.iter().map(|record| &record.body).filter(|body| !body.is_empty()).collect();
             let result = self.write(&bodies).await;
             if let Err((reason, error)) = &result {
-                bodies.iter().for_each(|_| METRICS.records_lost.count(reason));
+                pending.iter().filter(|record| record.irreplaceable).for_each(|_| self.outbox.count_loss(reason));
                 if !failing {
-                    tracing::error!("records are being lost: {error:#}");
+                    tracing::error!("the outbox takes no records: {error:#}");
                 }
                 pending.clear();
             }

@@ -1,26 +1,38 @@
 //! What roles send to the ledger. Outboxes hold these as JSON across upgrades, so a field may be
 //! added with a default, but never renamed or removed.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Subject, Violation};
-use crate::policy::Severity;
+use crate::engine::{Outcome, Subject, Verdict, Violation};
+use crate::policy::{ExceptionSpec, Json, Mode, Severity};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Record {
-    Event(Occurrence),
+    Event(Box<Occurrence>),
+    /// Who asked for writes that admission allowed.
+    Writes(Vec<Write>),
+    Audit {
+        cluster: String,
+        at: Timestamp,
+        report: Report,
+    },
 }
 
 /// Records from one outbox, each with its number there.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Batch {
     pub outbox: String,
+    /// How many records this outbox has ever had to drop.
+    pub lost: i64,
     pub records: Vec<(i64, Record)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum EventType {
     Blocked,
@@ -28,28 +40,216 @@ pub enum EventType {
     Warned,
 }
 
+impl EventType {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Blocked => "blocked",
+            Self::WouldBlock => "would-block",
+            Self::Warned => "warned",
+        }
+    }
+}
+
 /// One request that was blocked, warned, or would have been blocked.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Occurrence {
+    #[serde(default = "Timestamp::now")]
     pub at: Timestamp,
     #[serde(rename = "type")]
     pub event_type: EventType,
     /// The engine that objected.
     pub source: String,
+    /// That engine's own name for this occurrence, if it may be sent more than once.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source_id: Option<String>,
     pub subject: Subject,
     /// `Kind/name` of the workload that the subject belongs to, or of the subject itself.
+    #[serde(default)]
     pub workload: String,
+    #[serde(default)]
     pub user: String,
+    #[serde(default)]
     pub operation: String,
+    #[serde(default)]
     pub subresource: String,
     pub violations: Vec<Breach>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// A violation, with the policy that found it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Breach {
     pub policy: String,
+    #[serde(default)]
     pub binding: String,
+    #[serde(default)]
     pub severity: Severity,
     #[serde(flatten)]
     pub violation: Violation,
+}
+
+impl Breach {
+    pub fn of(outcome: &Outcome, violation: &Violation) -> Self {
+        let assignment = &outcome.assignment;
+        Self {
+            policy: assignment.name().into(),
+            binding: assignment.binding.name.clone(),
+            severity: assignment.policy.spec().severity,
+            violation: outcome.with_remediation(violation),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Write {
+    /// See [`crate::engine::write_key`].
+    pub key: String,
+    pub user: String,
+    pub at: Timestamp,
+}
+
+/// What the audit knows of who stored a version of an object.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Authorship {
+    /// Matches a [`Write`] only if admission saw exactly this version.
+    pub write_key: String,
+    /// The field manager, which a client names as it likes.
+    pub manager: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Report {
+    Findings(Findings),
+    /// These types, or with `others` all the rest, have been reported whole in this run.
+    Sweep {
+        run: String,
+        types: Vec<String>,
+        others: bool,
+    },
+    /// The audit is alive. `unknown` says what it cannot vouch for.
+    Pulse {
+        unknown: Vec<String>,
+    },
+    Rules(RulesInForce),
+    /// With a `scope`, these are all the documents that it holds.
+    Declarations {
+        scope: Option<String>,
+        documents: Vec<Declaration>,
+    },
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Findings {
+    /// Names one life of the audit, so that a sweep can tell what it never saw.
+    pub run: String,
+    /// Most subjects have the same results as many others, so each list is sent once.
+    pub profiles: Vec<Vec<PolicyResult>>,
+    pub subjects: Vec<SubjectReport>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct PolicyResult {
+    pub binding: String,
+    pub policy: String,
+    pub result: Verdict,
+    pub mode: Mode,
+    pub severity: Severity,
+    /// The subject's owner has every one of these violations too.
+    pub inherited: bool,
+}
+
+/// All of one subject's results, which replace whatever it had.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SubjectReport {
+    pub subject: Subject,
+    pub workload: String,
+    /// An index into `profiles`; `None` if the subject is gone or no policy applies.
+    pub profile: Option<usize>,
+    /// One for each result but a pass.
+    pub details: Vec<Detail>,
+    /// Why it was judged again. The first that names a policy, or names none, is that policy's.
+    pub causes: Vec<(Cause, Vec<String>)>,
+    pub author: Authorship,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Detail {
+    pub binding: String,
+    pub policy: String,
+    pub reason: Option<String>,
+    pub capped_by: Option<String>,
+    pub violations: Vec<Violation>,
+    /// When the result last changed. The ledger fills this in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case", tag = "type")]
+pub enum Cause {
+    /// The subject was created or changed.
+    Write,
+    /// Another object changed.
+    Context {
+        object: String,
+    },
+    /// A policy, binding or exception changed.
+    Rules,
+    /// An exception expired, or a schedule opened or closed.
+    Time,
+    /// A full listing found it so; the change itself was not seen.
+    Observed,
+    Deleted,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RulesInForce {
+    pub audit_only: bool,
+    pub excluded_namespaces: Vec<String>,
+    pub policies: Vec<PolicyInForce>,
+    /// Every pack that the cluster knows, bound or not.
+    pub packs: Vec<KnownPack>,
+    pub exceptions: Vec<ExceptionInForce>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PolicyInForce {
+    pub name: String,
+    pub binding: String,
+    pub title: String,
+    pub description: String,
+    pub remediation: String,
+    pub severity: Severity,
+    pub mode: Mode,
+    pub admission_only: bool,
+    /// Pack to controls.
+    pub packs: BTreeMap<String, Vec<String>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct KnownPack {
+    pub name: String,
+    pub title: String,
+    pub version: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ExceptionInForce {
+    /// Empty for a ClusterException.
+    pub namespace: String,
+    pub name: String,
+    pub spec: ExceptionSpec,
+}
+
+/// A policy, pack, binding or exception, or a namespace's exemption labels.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Declaration {
+    /// `files`, or the custom resource's type.
+    pub scope: String,
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+    /// Null if it is gone.
+    pub content: Json,
+    pub author: Authorship,
 }

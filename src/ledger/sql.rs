@@ -4,17 +4,35 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use jiff::Timestamp;
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
 use sqlx::any::{AnyPoolOptions, AnyRow};
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
-use sqlx::{Any, AnyPool, AssertSqlSafe, Executor, SqlSafeStr, Transaction};
+use sqlx::{Any, AnyConnection, AnyPool, AssertSqlSafe, Executor, SqlSafeStr, Transaction};
+
+/// `sql!("… ? …", a, b)` starts a statement with parameters.
+macro_rules! sql {
+    ($text:expr $(, $param:expr)* $(,)?) => {
+        $crate::ledger::sql::Sql::new($text, vec![$($crate::ledger::sql::Param::from($param)),*])
+    };
+}
+
+/// One row of parameters.
+macro_rules! row {
+    ($($param:expr),* $(,)?) => { vec![$($crate::ledger::sql::Param::from($param)),*] };
+}
+pub(super) use {row, sql};
+
+const ROWS_PER_STATEMENT: usize = 250;
 
 pub type Tx = Transaction<'static, Any>;
 
 #[derive(Clone)]
 pub struct Database {
-    pub reader: AnyPool,
+    reader: AnyPool,
     writer: AnyPool,
     pub is_sqlite: bool,
 }
@@ -39,6 +57,19 @@ impl Database {
         Ok(database)
     }
 
+    pub async fn postgres(url: &str, migrations: &[&str]) -> Result<Self> {
+        anyhow::ensure!(
+            url.starts_with("postgres://") || url.starts_with("postgresql://"),
+            "--database-url must start with postgres://"
+        );
+        sqlx::any::install_default_drivers();
+        let options = AnyPoolOptions::new().max_connections(8).acquire_timeout(std::time::Duration::from_secs(5));
+        let pool = options.connect(url).await.context("cannot connect to the database of --database-url")?;
+        let database = Self { reader: pool.clone(), writer: pool, is_sqlite: false };
+        database.migrate(migrations).await.context("cannot open the ledger in PostgreSQL")?;
+        Ok(database)
+    }
+
     async fn migrate(&self, scripts: &[&str]) -> Result<()> {
         let serial = if self.is_sqlite { "INTEGER PRIMARY KEY AUTOINCREMENT" } else { "BIGSERIAL PRIMARY KEY" };
         let migration = |(version, script): (i64, &&str)| {
@@ -60,7 +91,21 @@ impl Database {
 
     /// Runs one statement that writes.
     pub async fn write(&self, statement: Sql) -> Result<u64> {
-        statement.execute(&self.writer).await
+        statement.execute(&mut *self.writer.acquire().await?).await
+    }
+
+    /// Runs one statement that writes, and gives what it returns.
+    pub async fn write_returning(&self, statement: Sql) -> Result<Vec<Row>> {
+        statement.fetch(&mut *self.writer.acquire().await?).await
+    }
+
+    pub async fn read<T>(&self, statement: Sql, convert: impl Fn(&Row) -> Result<T>) -> Result<Vec<T>> {
+        statement.fetch(&mut *self.reader.acquire().await?).await?.iter().map(convert).collect()
+    }
+
+    /// `SELECT COUNT(*)`, then `source`.
+    pub async fn count(&self, source: Sql) -> Result<i64> {
+        Ok(self.read(sql!("SELECT COUNT(*) AS n").then(source), |row| row.number("n")).await?.pop().unwrap_or(0))
     }
 }
 
@@ -89,8 +134,8 @@ impl From<&String> for Param {
     }
 }
 
-impl From<jiff::Timestamp> for Param {
-    fn from(time: jiff::Timestamp) -> Self {
+impl From<Timestamp> for Param {
+    fn from(time: Timestamp) -> Self {
         Self::Int(time.as_millisecond())
     }
 }
@@ -103,8 +148,9 @@ pub fn encoded(value: &impl Serialize) -> String {
     }
 }
 
-pub fn time(milliseconds: i64) -> jiff::Timestamp {
-    jiff::Timestamp::from_millisecond(milliseconds).unwrap_or_default()
+/// A fixed-length name for a value.
+pub fn digest(value: &impl Serialize) -> String {
+    Sha256::digest(encoded(value)).iter().take(16).map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// A statement under construction, with `?` for each parameter.
@@ -113,14 +159,6 @@ pub struct Sql {
     text: String,
     params: Vec<Param>,
 }
-
-/// `sql!("… ? …", a, b)` starts a statement with parameters.
-macro_rules! sql {
-    ($text:expr $(, $param:expr)* $(,)?) => {
-        $crate::ledger::sql::Sql::new($text, vec![$($crate::ledger::sql::Param::from($param)),*])
-    };
-}
-pub(super) use sql;
 
 impl Sql {
     pub fn new(text: &'static str, params: Vec<Param>) -> Self {
@@ -142,6 +180,18 @@ impl Sql {
         }
     }
 
+    /// `IN (?, ?)`, which for no values holds of nothing.
+    pub fn one_of<T: Into<Param>>(values: impl IntoIterator<Item = T>) -> Self {
+        let values: Vec<Param> = values.into_iter().map(Into::into).collect();
+        if values.is_empty() { sql!("IN (NULL)") } else { sql!("IN").then(Self::rows([values])) }
+    }
+
+    /// `LIKE`, for a lower-case column that holds `text` anywhere, taken literally.
+    pub fn containing(text: &str) -> Self {
+        let literal = text.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
+        sql!("LIKE ? ESCAPE '!'", &format!("%{literal}%"))
+    }
+
     /// `(?, ?), (?, ?)`
     pub fn rows(rows: impl IntoIterator<Item = Vec<Param>>) -> Self {
         let mut all = Self::default();
@@ -154,26 +204,56 @@ impl Sql {
         all
     }
 
-    fn query(self) -> sqlx::query::Query<'static, Any, sqlx::any::AnyArguments> {
-        let mut pieces = self.text.split('?');
-        let first = pieces.next().unwrap_or_default().to_owned();
-        let numbered = pieces.zip(1..).fold(first, |text, (piece, number)| text + &format!("${number}") + piece);
-        self.params.into_iter().fold(sqlx::query(AssertSqlSafe(numbered)), |query, param| match param {
+    fn query(self, connection: &AnyConnection) -> sqlx::query::Query<'static, Any, sqlx::any::AnyArguments> {
+        let mut text = self.text;
+        if connection.backend_name() == "PostgreSQL" {
+            let mut pieces = text.split('?');
+            let first = pieces.next().unwrap_or_default().to_owned();
+            text = pieces.zip(1..).fold(first, |text, (piece, number)| text + &format!("${number}") + piece);
+        }
+        self.params.into_iter().fold(sqlx::query(AssertSqlSafe(text)), |query, param| match param {
             Param::Int(number) => query.bind(number),
             Param::Text(text) => query.bind(text),
         })
     }
 
-    pub async fn execute<'c>(self, on: impl Executor<'c, Database = Any>) -> Result<u64> {
-        Ok(self.query().execute(on).await?.rows_affected())
+    pub async fn execute(self, connection: &mut AnyConnection) -> Result<u64> {
+        Ok(self.query(connection).execute(connection).await?.rows_affected())
     }
 
-    pub async fn fetch<'c>(self, on: impl Executor<'c, Database = Any>) -> Result<Vec<AnyRow>> {
-        Ok(self.query().fetch_all(on).await?)
+    pub async fn fetch(self, connection: &mut AnyConnection) -> Result<Vec<Row>> {
+        Ok(self.query(connection).fetch_all(connection).await?.into_iter().map(Row).collect())
     }
 
-    /// The first column of the first row, if there is one.
-    pub async fn number<'c>(self, on: impl Executor<'c, Database = Any>) -> Result<Option<i64>> {
-        Ok(self.fetch(on).await?.first().map(|row| sqlx::Row::try_get(row, 0)).transpose()?)
+    /// Runs `self`, some rows, then `tail`, in as many statements as the limit on parameters takes.
+    pub async fn insert(self, rows: Vec<Vec<Param>>, tail: &'static str, connection: &mut AnyConnection) -> Result<()> {
+        for chunk in rows.chunks(ROWS_PER_STATEMENT) {
+            self.clone().then(Self::rows(chunk.iter().cloned())).then(sql!(tail)).execute(connection).await?;
+        }
+        Ok(())
+    }
+}
+
+pub struct Row(AnyRow);
+
+impl Row {
+    pub fn number(&self, column: &str) -> Result<i64> {
+        Ok(sqlx::Row::try_get(&self.0, column)?)
+    }
+
+    pub fn text(&self, column: &str) -> Result<String> {
+        Ok(sqlx::Row::try_get(&self.0, column)?)
+    }
+
+    pub fn time(&self, column: &str) -> Result<Timestamp> {
+        Ok(Timestamp::from_millisecond(self.number(column)?)?)
+    }
+
+    /// Reads what [`encoded`] wrote.
+    pub fn decode<T: DeserializeOwned>(&self, column: &str) -> Result<T> {
+        let text = self.text(column)?;
+        let decoded =
+            serde_json::from_str(&text).or_else(|error| serde_json::from_value(text.into()).map_err(|_| error));
+        decoded.with_context(|| format!("the ledger holds an unreadable `{column}`"))
     }
 }

@@ -8,7 +8,9 @@ use serde::de::DeserializeOwned;
 
 use super::manifest::Manifests;
 use super::pack::PackSpec;
-use super::{API_VERSION, BindingSpec, Document, ExceptionSpec, GROUP, Place, PolicySpec, Problem, RegoModule, files};
+use super::{
+    API_VERSION, BindingSpec, Document, ExceptionSpec, GROUP, Place, PolicySpec, Problem, RegoModule, files, yaml,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
@@ -63,6 +65,14 @@ impl<T> Declared<T> {
     }
 }
 
+impl Exception {
+    pub fn describe(&self) -> String {
+        let kind = if self.namespace.is_some() { "Exception" } else { "ClusterException" };
+        let until = self.spec.expires_at.map_or_else(|| "permanent".into(), |end| format!("until {end}"));
+        format!("{kind} {} ({}, {until}): {}", self.qualified_name(), self.spec.owner, self.spec.reason)
+    }
+}
+
 impl<T: DeserializeOwned> Declared<T> {
     pub fn read(document: &Document, source: Source) -> Result<Self, Problem> {
         const KEYS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "status"];
@@ -97,31 +107,51 @@ impl Catalog {
         let mut catalog = Self::default();
         let found = files::find(roots, files::POLICY_EXTENSIONS).map_err(|problem| problems.push(problem));
         for file in found.unwrap_or_default() {
-            if files::has_extension(&file.path, &["rego"]) {
-                let module =
-                    files::read_text(&file.path).map(|text| RegoModule::new(&files::display_name(&file.path), &text));
-                problems.extend(module.and_then(|module| catalog.add_rego(module, Source::Files)).err());
-                continue;
-            }
-            let mut manifests = Manifests::default();
-            manifests.add_file(&file);
-            problems.append(&mut manifests.problems);
-            notes.append(&mut manifests.notes);
-            for document in &manifests.objects {
-                match catalog.add_document(document, Source::Files) {
-                    Ok(true) => {}
-                    Ok(false) => notes.push(format!(
-                        "skipped {} in {}: not a policy",
-                        document.text("/kind"),
-                        document.place.file
-                    )),
-                    Err(problem) => problems.push(problem),
-                }
+            match files::read_text(&file.path) {
+                Ok(text) => catalog.add_text(&files::display_name(&file.path), &text, notes, problems),
+                Err(problem) => problems.push(problem),
             }
         }
         problems.extend(catalog.unmatched_rules());
         notes.dedup();
         catalog
+    }
+
+    /// Adds whatever one file holds.
+    pub fn add_text(&mut self, file: &str, text: &str, notes: &mut Vec<String>, problems: &mut Vec<Problem>) {
+        if files::has_extension(file.as_ref(), &["rego"]) {
+            return problems.extend(self.add_rego(RegoModule::new(file, text), Source::Files).err());
+        }
+        let mut manifests = Manifests::default();
+        yaml::documents(text, file, 0)
+            .map_err(|problem| problems.push(problem))
+            .into_iter()
+            .flatten()
+            .for_each(|document| manifests.add(document));
+        problems.append(&mut manifests.problems);
+        notes.append(&mut manifests.notes);
+        for document in &manifests.objects {
+            match self.add_document(document, Source::Files) {
+                Ok(true) => {}
+                Ok(false) => notes.push(format!("skipped {} in {file}: not a policy", document.text("/kind"))),
+                Err(problem) => problems.push(problem),
+            }
+        }
+    }
+
+    /// The names of the users' packs and policies that no binding or pack here puts to work.
+    pub fn unbound(&self) -> (Vec<String>, Vec<String>) {
+        let own_packs = || self.packs.iter().filter(|pack| pack.source != Source::Library);
+        let is_bound = |pack: &&Arc<Pack>| self.bindings.iter().any(|binding| binding.spec.packs.contains(&pack.name));
+        let is_used = |policy: &&Arc<Policy>| {
+            self.bindings.iter().any(|binding| binding.spec.policies.contains(&policy.name))
+                || own_packs().any(|pack| pack.spec.policies.iter().any(|entry| entry.name == policy.name))
+        };
+        let policies = self.policies.iter().filter(|policy| policy.source != Source::Library && !is_used(policy));
+        (
+            own_packs().filter(|pack| !is_bound(pack)).map(|pack| pack.name.clone()).collect(),
+            policies.map(|policy| policy.name.clone()).collect(),
+        )
     }
 
     pub fn extend(&mut self, other: &Self) {

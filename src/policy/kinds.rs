@@ -64,14 +64,18 @@ const BUILT_IN: &[(&str, &str)] = &[
 ];
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Kinds(Vec<Arc<ResourceType>>);
+pub struct Kinds {
+    types: Vec<Arc<ResourceType>>,
+    /// API groups that are registered but do not answer.
+    pub unreachable: std::collections::BTreeSet<String>,
+}
 
 impl Kinds {
     pub fn built_in() -> Self {
         let types = BUILT_IN.iter().flat_map(|(api_version, kinds)| {
             kinds.split(' ').map(|kind| guess(api_version, kind.trim_end_matches('!'), !kind.ends_with('!')))
         });
-        Self(types.map(Arc::new).collect())
+        Self { types: types.map(Arc::new).collect(), ..Self::default() }
     }
 
     /// Adds a type unless its group and kind are known. Earlier types win a shared plural.
@@ -80,7 +84,7 @@ impl Kinds {
             return known.clone();
         }
         let resource = Arc::new(resource);
-        self.0.push(resource.clone());
+        self.types.push(resource.clone());
         resource
     }
 
@@ -105,11 +109,11 @@ impl Kinds {
     }
 
     pub fn by_kind(&self, group: &str, kind: &str) -> Option<&Arc<ResourceType>> {
-        self.0.iter().find(|resource| resource.is(group, kind))
+        self.types.iter().find(|resource| resource.is(group, kind))
     }
 
     pub fn by_name(&self, name: &str) -> Option<&Arc<ResourceType>> {
-        self.0.iter().find(|resource| resource.is_named(name))
+        self.types.iter().find(|resource| resource.is_named(name))
     }
 
     /// A type as people write it: `deployment`, `deployments.apps`, `deploy` or `apps/Deployment`.
@@ -135,18 +139,18 @@ impl Kinds {
             .map(|(group, name)| (name, group))
             .or_else(|| lower.split_once('.'))
             .unwrap_or((lower, ""));
-        self.0.iter().find(|known| {
+        self.types.iter().find(|known| {
             (known.plural == name || known.kind.eq_ignore_ascii_case(name))
                 && (group.is_empty() || known.group == group)
         })
     }
 
     pub fn by_plural(&self, group: &str, plural: &str) -> Option<&Arc<ResourceType>> {
-        self.0.iter().find(|resource| resource.plural == plural && resource.group == group)
+        self.types.iter().find(|resource| resource.plural == plural && resource.group == group)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Arc<ResourceType>> {
-        self.0.iter()
+        self.types.iter()
     }
 
     pub fn plural_of(&self, group: &str, kind: &str) -> String {

@@ -180,7 +180,7 @@ async fn read_cluster(
         let chooses_nothing = chosen.pack.is_empty() && chosen.policy.is_empty() && chosen.policies.is_empty();
         let mut uses_cluster_rules = options.rules_from.is_some();
         if uses_cluster_rules || (options.prefers_cluster_rules && chooses_nothing) {
-            cache.add(&Rules::wanted_documents()).await;
+            cache.add("check", &Rules::wanted_documents()).await;
             uses_cluster_rules |=
                 inventory.list("policybindings.parapet.dev", None).is_ok_and(|bindings| bindings != Value::new_array());
         }
@@ -206,7 +206,7 @@ async fn read_cluster(
             let owners = set.owner_types(&inventory.kinds());
             wanted.resources.extend(judged.iter().chain(&owners).map(|resource| resource.qualified()));
         }
-        cache.add(&wanted).await;
+        cache.add("check", &wanted).await;
         Ok(set)
     };
     tokio::select! {

@@ -1,6 +1,6 @@
 //! What `serve` prints once it is ready.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
@@ -9,23 +9,32 @@ use crate::cluster::Cluster;
 use crate::engine::PolicySet;
 use crate::policy::Mode;
 
-/// `admission` is the review URL and the CA file to trust for it.
-pub fn print(set: &PolicySet, cluster: Option<&Cluster>, urls: &[(&str, String)], admission: Option<(&str, &Path)>) {
-    let in_mode = |mode| set.assignments.iter().filter(|assignment| assignment.binding.spec.mode == mode).count();
-    let modes = [Mode::Enforce, Mode::Warn, Mode::Audit].into_iter().filter(|mode| in_mode(*mode) > 0);
-    let modes: Vec<String> =
-        modes.map(|mode| format!("{} in {} mode", counted(in_mode(mode), "policy"), mode.as_str())).collect();
-    let modes = if modes.is_empty() { "no policy yet".into() } else { modes.join(", ") };
-    let cap = if set.settings.audit_only { ", all capped by --audit-only" } else { "" };
-    let target = cluster.map_or("no cluster", |cluster| &cluster.url);
-    for (name, url) in urls {
-        say!("{name:<10} {url}");
-    }
-    say!("{BOLD}Parapet is ready{BOLD:#}: {modes}{cap}; {target}.");
-    if let (None, Some((url, authority))) = (cluster, admission) {
-        say!("\nAsk it about a bare Deployment:\n\n{}\n", curl_line(url, authority));
-        if in_mode(Mode::Enforce) == 0 {
-            say!("Nothing is enforced, so it will be allowed and recorded. Pass --mode enforce to see a denial.");
+pub struct Greeting {
+    pub urls: Vec<(&'static str, String)>,
+    /// The review URL, and the CA file to trust for it.
+    pub admission: Option<(String, PathBuf)>,
+}
+
+impl Greeting {
+    /// `set` is `None` for a hub on its own.
+    pub fn print(&self, set: Option<&PolicySet>, cluster: Option<&Cluster>) {
+        let assignments = || set.iter().flat_map(|set| &set.assignments);
+        let in_mode = |mode| assignments().filter(|assignment| assignment.binding.spec.mode == mode).count();
+        let modes = [Mode::Enforce, Mode::Warn, Mode::Audit].into_iter().filter(|mode| in_mode(*mode) > 0);
+        let mut facts: Vec<String> =
+            modes.map(|mode| format!("{} in {} mode", counted(in_mode(mode), "policy"), mode.as_str())).collect();
+        facts.extend(set.filter(|set| set.assignments.is_empty()).map(|_| "no policy yet".into()));
+        facts.extend(set.filter(|set| set.settings.audit_only).map(|_| "all capped by --audit-only".into()));
+        facts.push(cluster.map_or("no cluster".into(), |cluster| format!("cluster {}", cluster.url)));
+        for (name, url) in &self.urls {
+            say!("{name:<10} {url}");
+        }
+        say!("{BOLD}Parapet is ready{BOLD:#}: {}.", facts.join(", "));
+        if let (None, Some((url, authority))) = (cluster, &self.admission) {
+            say!("\nAsk it about a bare Deployment:\n\n{}\n", curl_line(url, authority));
+            if in_mode(Mode::Enforce) == 0 {
+                say!("Nothing is enforced, so it will be allowed and recorded. Pass --mode enforce to see a denial.");
+            }
         }
     }
 }

@@ -3,27 +3,28 @@
 mod greeting;
 mod options;
 mod reload;
+mod roles;
 mod tasks;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, bail, ensure};
 use axum::Router;
 use axum::http::{StatusCode, header};
 use axum::routing::get;
 
+use greeting::Greeting;
 pub use options::Options;
+use options::Role;
 use reload::Reloader;
+use roles::Roles;
 use tasks::Tasks;
 
 use super::Exit;
 use super::rules::Rules;
-use crate::admission::Admission;
-use crate::cluster::certificates::Certificates;
-use crate::cluster::registration::Registration;
 use crate::cluster::{Cache, Cluster};
-use crate::ledger::{Ledger, Outbox};
+use crate::ledger::{Link, Outbox};
 use crate::listener::Listener;
 use crate::metrics::METRICS;
 use crate::policy::Mode;
@@ -33,78 +34,79 @@ pub async fn run(options: Options) -> Result<Exit> {
     let mut tasks = Tasks::new()?;
     let stop = tasks.stop.clone();
     let Some(started) = stop.run_until_cancelled(start(&options, &mut tasks)).await else { return Ok(Exit::Clean) };
-    let outbox = started?;
+    let (outboxes, _lock) = started?;
     let ended = tasks.supervise().await;
-    outbox.flush().await;
+    for outbox in outboxes {
+        outbox.flush().await;
+    }
     ended.map(|()| Exit::Clean)
 }
 
-async fn start(options: &Options, tasks: &mut Tasks) -> Result<Outbox> {
+async fn start(options: &Options, tasks: &mut Tasks) -> Result<(Vec<Outbox>, std::fs::File)> {
+    let remote = options.hub.remote()?;
+    ensure!(
+        options.runs(Role::Hub) != remote.is_some(),
+        "roles need one hub to report to: the role `hub`, or else --hub URL"
+    );
     let cluster = connect(options).await?;
     let mut settings = options.policies.engine.settings(cluster.as_ref());
     settings.audit_only = options.audit_only;
-    let rules = Rules::load(&options.policies, Mode::Audit, settings)?;
-    let mut cache = None;
-    if let Some(cluster) = &cluster {
-        tasks.spawn("the cache", cache.insert(Cache::new(cluster).await?).clone().run());
+    let mut rules = Rules::load(&options.policies, Mode::Audit, settings)?;
+    if cluster.is_none() {
+        rules.build_some()?;
     }
+    let lock = options.hub.data.lock().await?;
 
     let ready = Arc::new(AtomicBool::new(false));
     let operations = Listener::bind(options.address(options.http_listen, 8080), "--http-listen").await?;
-    let mut urls = vec![("health", operations.url("http") + "/readyz")];
+    let greeting = Greeting { urls: vec![("health", operations.url("http") + "/readyz")], admission: None };
     tasks.spawn("the health server", operations.serve(operations_router(ready.clone()), None, Default::default()));
 
-    let reloader = Reloader::start(rules, options, cluster.clone().zip(cache)).await?;
-    let world = reloader.subscribe();
-    tasks.spawn("the policy reloader", reloader.run());
-
-    let folder = &options.data.data_dir;
-    std::fs::create_dir_all(folder)
-        .with_context(|| format!("cannot create {}; choose another --data-dir", folder.display()))?;
-    let (outbox, writer) = Outbox::open(folder, i64::from(options.outbox_limit) << 20).await?;
-    let ledger = Ledger::open(folder).await?;
-    tasks.spawn("the outbox", writer.run());
-    tasks.spawn(
-        "the courier",
-        outbox.clone().courier(move |batch| {
-            let ledger = ledger.clone();
-            async move { ledger.ingest(batch).await }
-        }),
-    );
-
-    let listener = Listener::bind(options.address(options.listen, 8443), "--listen").await?;
-    let certificates = Certificates::open(&options.cert_dir, options.certificate_hosts(listener.address))?;
-    let review_url = listener.url("https") + "/validate";
-    urls.insert(0, ("admission", review_url.clone()));
-    let router = Admission::router(world.clone(), cluster.as_ref(), outbox.clone());
-    tasks.serve("the admission server", listener.serve(router, Some(certificates.acceptor()?), tasks.stop.clone()));
-    tasks.spawn("the certificate reloader", certificates.clone().keep_current());
-
-    if let Some((cluster, url)) = cluster.as_ref().zip(options.register_url.as_ref()) {
-        let registration = Registration {
-            client: cluster.client.clone(),
-            name: options.register_name.clone(),
-            url: url.as_str().trim_end_matches('/').into(),
-            world: world.clone(),
-            certificates: certificates.clone(),
-        };
-        registration.apply().await.with_context(|| format!("cannot register the webhooks with {}", cluster.url))?;
-        tasks.spawn("the registration", registration.maintain());
+    let mut roles =
+        Roles { options, tasks, cluster: cluster.clone(), greeting, outboxes: Vec::new(), certificates: None };
+    let link = match remote {
+        Some(hub) => Link::Remote(hub),
+        None => roles.start_hub().await?,
+    };
+    let mut set = None;
+    if options.runs(Role::Admission) || options.runs(Role::Audit) {
+        let mut cache = None;
+        if let Some(cluster) = &cluster {
+            roles.tasks.spawn("the cache", cache.insert(Cache::new(cluster).await?).clone().run());
+        }
+        let reloader = Reloader::start(rules, options, cluster.clone().zip(cache.clone())).await?;
+        let world = reloader.subscribe();
+        roles.tasks.spawn("the policy reloader", reloader.run());
+        if options.runs(Role::Admission) {
+            roles.start_admission(&world, &link).await?;
+        }
+        if options.runs(Role::Audit) {
+            roles.start_audit(&world, cache, &link).await?;
+        }
+        set = Some(world.borrow().set.clone());
     }
     ready.store(true, Ordering::Relaxed);
-    let set = world.borrow().set.clone();
-    greeting::print(&set, cluster.as_ref(), &urls, Some((&review_url, &certificates.authority_path())));
-    Ok(outbox)
+    roles.greeting.print(set.as_deref(), cluster.as_ref());
+    Ok((roles.outboxes, lock))
 }
 
 async fn connect(options: &Options) -> Result<Option<Cluster>> {
+    ensure!(
+        options.register_url.is_none() || options.runs(Role::Admission),
+        "--register-url needs the role `admission`"
+    );
     if options.cluster.kubeconfig.is_none() && !Cluster::is_inside() {
-        ensure!(options.register_url.is_none(), "--register-url needs a cluster; pass --kubeconfig");
-        ensure!(
-            options.cluster.kube_context.is_none(),
-            "--kube-context needs --kubeconfig; serve touches no cluster without it"
-        );
-        return Ok(None);
+        let needing_one = [
+            ("--register-url", options.register_url.is_some()),
+            ("--kube-context", options.cluster.kube_context.is_some()),
+            ("--policy-reports", options.policy_reports.is_some()),
+            ("--kubernetes-events", options.kubernetes_events),
+            ("--import-events", options.import_events),
+        ];
+        return match needing_one.into_iter().find(|(_, given)| *given) {
+            Some((flag, _)) => bail!("{flag} needs a cluster; pass --kubeconfig"),
+            None => Ok(None),
+        };
     }
     ensure!(
         options.policies.context.is_empty(),

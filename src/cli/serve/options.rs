@@ -10,13 +10,28 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use crate::cli::events::DataOptions;
+use crate::cli::ask::HubOptions;
 use crate::cli::options::{ClusterOptions, PolicyOptions};
 use crate::cli::output::Format;
 use crate::cluster::Cluster;
+use crate::export::notify::Destination;
+use crate::export::policy_report::Flavour;
+use crate::hub::ProxyOptions;
+use crate::ledger::Retention;
+use crate::policy::Lifetime;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Role {
+    Admission,
+    Audit,
+    Hub,
+}
 
 #[derive(Args)]
 pub struct Options {
+    /// The roles to run [default: all, less the hub if --hub names one, less admission under --read-only]
+    #[arg(long, value_name = "ROLE", value_delimiter = ',')]
+    roles: Vec<Role>,
     /// Where reviews are taken, over TLS [default: port 8443; on loopback outside a cluster]
     #[arg(long, value_name = "ADDRESS", value_parser = socket_address)]
     pub listen: Option<SocketAddr>,
@@ -26,8 +41,6 @@ pub struct Options {
     /// Holds tls.crt, tls.key and ca.crt, which are made if absent
     #[arg(long, value_name = "FOLDER", default_value = "certs")]
     pub cert_dir: PathBuf,
-    #[command(flatten)]
-    pub data: DataOptions,
     /// The most that undelivered records may take on disk
     #[arg(long, value_name = "MIB", default_value_t = 256)]
     pub outbox_limit: u32,
@@ -40,6 +53,18 @@ pub struct Options {
     /// The name of the ValidatingWebhookConfiguration
     #[arg(long, value_name = "NAME", default_value = "parapet")]
     pub register_name: String,
+    /// Only get, list and watch: register nothing and write nothing to the cluster
+    #[arg(long, conflicts_with_all = ["register_url", "policy_reports", "kubernetes_events"])]
+    pub read_only: bool,
+    /// Keep a report of the audit in each namespace, in this API
+    #[arg(long, value_name = "API")]
+    pub policy_reports: Option<Flavour>,
+    /// Repeat events as Kubernetes Events, rate-limited
+    #[arg(long)]
+    pub kubernetes_events: bool,
+    /// Take in Gatekeeper's and Kyverno's denials from their Kubernetes Events
+    #[arg(long)]
+    pub import_events: bool,
     /// error, warn, info or debug
     #[arg(long, value_name = "LEVEL", default_value = "info")]
     log_level: LevelFilter,
@@ -49,19 +74,62 @@ pub struct Options {
     pub cluster: ClusterOptions,
     #[command(flatten)]
     pub policies: PolicyOptions,
+    #[command(flatten)]
+    pub hub: HubOptions,
+    #[command(flatten)]
+    pub hub_role: HubRoleOptions,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Hub role")]
+pub struct HubRoleOptions {
+    /// Where the dashboard and /api/v1 are served [default: port 8090]
+    #[arg(long, value_name = "ADDRESS", value_parser = socket_address)]
+    pub hub_listen: Option<SocketAddr>,
+    /// Serve them over TLS, with the certificate in --cert-dir [default: unless on loopback]
+    #[arg(long, value_name = "BOOL")]
+    pub hub_tls: Option<bool>,
+    /// Keep the ledger in PostgreSQL rather than in --data-dir
+    #[arg(long, value_name = "URL", hide_default_value = true)]
+    pub database_url: Option<String>,
+    /// A Slack or other webhook to notify, such as {name: ops, format: slack, url_file: /etc/slack/url}
+    #[arg(long, value_name = "YAML", hide_default_value = true)]
+    pub notify: Vec<Destination>,
+    /// How long before an Exception expires to notify of it
+    #[arg(long, value_name = "DURATION", default_value = "7d")]
+    pub expiry_warning: Lifetime,
+    #[command(flatten)]
+    pub proxy: ProxyOptions,
+    #[command(flatten)]
+    pub retention: Retention,
 }
 
 impl Options {
+    pub fn runs(&self, role: Role) -> bool {
+        match role {
+            // Its guard creates SubjectAccessReviews.
+            Role::Admission if self.read_only => false,
+            _ if !self.roles.is_empty() => self.roles.contains(&role),
+            Role::Hub => self.hub.hub.is_none(),
+            _ => true,
+        }
+    }
+
     pub fn address(&self, given: Option<SocketAddr>, port: u16) -> SocketAddr {
         given.unwrap_or_else(|| {
             (if Cluster::is_inside() { Ipv4Addr::UNSPECIFIED } else { Ipv4Addr::LOCALHOST }, port).into()
         })
     }
 
-    pub fn certificate_hosts(&self, listening: SocketAddr) -> Vec<String> {
+    pub fn certificate_hosts(&self) -> Vec<String> {
         let registered =
             self.register_url.as_ref().and_then(Url::host_str).map(|host| host.trim_matches(['[', ']']).to_owned());
-        let bound = Some(listening.ip()).filter(|ip| !ip.is_unspecified()).map(|ip| ip.to_string());
+        let bound = [self.listen, self.hub_role.hub_listen]
+            .into_iter()
+            .flatten()
+            .map(|address| address.ip())
+            .filter(|ip| !ip.is_unspecified())
+            .map(|ip| ip.to_string());
         let hosts: std::collections::BTreeSet<String> =
             ["localhost", "127.0.0.1", "::1"].map(String::from).into_iter().chain(registered).chain(bound).collect();
         hosts.into_iter().collect()

@@ -17,6 +17,7 @@ use crate::engine::{Inventory, PolicySet, SyncState, World};
 use crate::metrics::METRICS;
 use crate::policy::{GROUP, Problems, files};
 
+const HOLDER: &str = "rules";
 const POLL: Duration = Duration::from_millis(500);
 /// How long a reload waits for newly needed types before it goes ahead without them.
 const SYNC_TIMEOUT: Duration = Duration::from_secs(30);
@@ -28,6 +29,7 @@ pub struct Reloader {
     context: Vec<PathBuf>,
     watched: Vec<PathBuf>,
     loaded: u64,
+    writes_status: bool,
     documents_changed: Arc<Notify>,
     world: watch::Sender<World>,
     /// What has been logged already.
@@ -49,19 +51,29 @@ impl Reloader {
             Some((_, cache)) => {
                 let notify = documents_changed.clone();
                 cache.observe(move |change| match change {
-                    Change::Object(resource) if resource.group != GROUP => {}
+                    Change::Object { resource, .. } if resource.group != GROUP => {}
+                    Change::Listed(key) if !key.ends_with(GROUP) => {}
                     _ => notify.notify_one(),
                 });
-                cache.add(&Rules::wanted_documents()).await;
+                cache.add(HOLDER, &Rules::wanted_documents()).await;
                 rules.follow(&cache.inventory);
                 let set = if options.policies.policies.is_empty() { rules.build()? } else { rules.build_some()? };
-                cache.add(&rules.wanted_context(&set)).await;
+                cache.add(HOLDER, &rules.wanted_context(&set)).await;
                 World { set: Arc::new(set), inventory: cache.inventory.clone() }
             }
         };
         let world = watch::Sender::new(world);
-        let mut reloader =
-            Self { rules, cluster, context, watched, loaded, documents_changed, world, complaints: BTreeSet::new() };
+        let mut reloader = Self {
+            rules,
+            cluster,
+            context,
+            watched,
+            loaded,
+            writes_status: !options.read_only,
+            documents_changed,
+            world,
+            complaints: BTreeSet::new(),
+        };
         reloader.settle();
         Ok(reloader)
     }
@@ -91,7 +103,7 @@ impl Reloader {
                     Err(problems) => refuse(&problems),
                 }
             }
-            if let Some((cluster, _)) = &self.cluster {
+            if let Some((cluster, _)) = self.cluster.as_ref().filter(|_| self.writes_status) {
                 let set = self.world.borrow().set.clone();
                 let _ = tokio::time::timeout(
                     REPORT_TIMEOUT,
@@ -121,7 +133,7 @@ impl Reloader {
     /// New context is synced first, or a new policy would begin by failing every request.
     async fn publish(&mut self, set: PolicySet, inventory: Arc<Inventory>) {
         if let Some((_, cache)) = &self.cluster {
-            let _ = tokio::time::timeout(SYNC_TIMEOUT, cache.add(&self.rules.wanted_context(&set))).await;
+            let _ = tokio::time::timeout(SYNC_TIMEOUT, cache.add(HOLDER, &self.rules.wanted_context(&set))).await;
         }
         self.world.send_replace(World { set: Arc::new(set), inventory });
         self.settle();
@@ -138,7 +150,7 @@ impl Reloader {
             complaints
                 .extend(documents.iter().filter(|name| inventory.kinds().by_name(name).is_some()).filter_map(failure));
             wanted.resources.extend(documents);
-            cache.keep_only(wanted);
+            cache.keep_only(HOLDER, wanted);
         }
         let problems = set.faults.iter().map(|fault| &fault.problem).chain(self.rules.documents.problems());
         complaints.extend(problems.map(ToString::to_string).chain(set.notes.iter().chain(&self.rules.notes).cloned()));

@@ -15,20 +15,20 @@ pub struct Reads {
     /// Anything at or beneath these may be read.
     paths: Vec<Path>,
     mentions_user: bool,
+    /// Its result can change with nothing but the time.
+    pub clock: bool,
 }
 
 impl Reads {
     pub fn of(keys: &[&str]) -> Self {
-        Self { paths: keys.iter().map(|key| vec![(*key).to_owned()]).collect(), mentions_user: false }
+        Self { paths: keys.iter().map(|key| vec![(*key).to_owned()]).collect(), ..Self::default() }
     }
 
     pub fn of_modules(parsed: &[Ref<Module>], sources: &[RegoModule]) -> Self {
         let paths = parsed.iter().flat_map(|module| syntax::rooted_paths(module, "input"));
         let paths: BTreeSet<Path> = paths.map(|path| path.into_iter().take(DEPTH).collect()).collect();
-        Self {
-            paths: paths.into_iter().collect(),
-            mentions_user: sources.iter().any(|module| module.text.contains("userInfo")),
-        }
+        let mentions = |word| sources.iter().any(|module| module.text.contains(word));
+        Self { paths: paths.into_iter().collect(), mentions_user: mentions("userInfo"), clock: mentions("time.now_ns") }
     }
 
     pub fn may_read(&self, path: &[&str]) -> bool {

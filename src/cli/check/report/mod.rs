@@ -7,14 +7,13 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use serde::Serialize;
-use serde_json::json;
 
 use super::job::Job;
 use crate::cli::objects::Object;
 use crate::cli::output::{self, JunitCase};
-use crate::engine::{Action, Fields, Outcome, Subject, Summary, Verdict, Violation};
+use crate::engine::{Action, Outcome, Subject, Summary, Verdict, Violation};
 use crate::export::policy_report::{self, Flavour};
-use crate::policy::{Mode, Severity};
+use crate::policy::{Json, Mode, Severity};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
@@ -94,18 +93,20 @@ pub fn print(format: Format, judged: &[Judged], job: &Job, fail_on: Severity) ->
             );
         }
         Format::Policyreport => {
-            let mut by_namespace = BTreeMap::<&str, Vec<_>>::new();
+            let mut by_namespace = BTreeMap::<&str, (Summary, Vec<_>)>::new();
             for (Judged { object, .. }, outcome) in results() {
-                let object = &object.request.object;
-                let resource = json!({"apiVersion": object.text_at("apiVersion"), "kind": object.text_at("kind"), "name": object.name(), "namespace": object.namespace()});
-                by_namespace.entry(object.namespace()).or_default().push(policy_report::result(
-                    outcome,
-                    Some(resource),
-                    job.now,
-                ));
+                let (summary, results) = by_namespace.entry(&object.request.namespace).or_default();
+                summary.add(outcome.verdict, 1);
+                results.push(policy_report::result(outcome, &object.request.object));
             }
-            for (namespace, results) in by_namespace {
-                output::yaml_document(&policy_report::report(Flavour::PolicyReport, namespace, "parapet", results))?;
+            for (namespace, (summary, results)) in by_namespace {
+                output::yaml_document(&policy_report::report(
+                    Flavour::Wgpolicyk8s,
+                    namespace,
+                    &summary,
+                    results,
+                    Json::Null,
+                ))?;
             }
         }
     }

@@ -56,7 +56,7 @@ pub fn print(judged: &[Judged], summary: &Summary, fail_on: Severity) {
             say!("{BOLD}{}{BOLD:#}\n{}\n", plain(&one.subject.to_string()), lines.join("\n"));
         }
     }
-    let Summary { pass, fail, exempt, error } = summary;
+    let Summary { pass, fail, error, .. } = summary;
     let style = if denied > 0 || *error > 0 {
         BAD
     } else if *fail > 0 || *pass == 0 {
@@ -64,10 +64,7 @@ pub fn print(judged: &[Judged], summary: &Summary, fail_on: Severity) {
     } else {
         GOOD
     };
-    say!(
-        "{style}{}, {denied} would be denied{style:#}. Results: {pass} pass, {fail} fail, {exempt} exempt, {error} error.",
-        counted(judged.len(), "object")
-    );
+    say!("{style}{}, {denied} would be denied{style:#}. Results: {summary}.", counted(judged.len(), "object"));
     if baselined > 0 {
         say!("Not shown: {} in the baseline.", counted(baselined, "violation"));
     }

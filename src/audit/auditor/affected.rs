@@ -1,0 +1,253 @@
+//! Works out which subjects a change affects.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::Auditor;
+use crate::audit::backlog::{Key, Reason};
+use crate::audit::inbox::{Edit, Mail};
+use crate::audit::plan::{self, Plan};
+use crate::audit::rules;
+use crate::engine::{Assignment, Fields, SyncState, Value, World, differs_only_in_status, ownership};
+use crate::ledger::{Cause, Report};
+use crate::policy::{Exception, ResourceType, Scope};
+
+/// More subjects than this are judged behind the changes that come in meanwhile.
+const URGENT_SUBJECTS: usize = 500;
+
+fn for_all(cause: Cause) -> Reason {
+    Arc::new((cause, Vec::new()))
+}
+
+impl Auditor {
+    pub(super) fn adopt(&mut self, world: World) {
+        let before = std::mem::replace(&mut self.world, world);
+        self.announce_rules();
+        self.replan(false);
+        let after = self.world.set.clone();
+        if !Arc::ptr_eq(&before.inventory, &self.world.inventory) {
+            self.plan.subjects.clone().keys().for_each(|key| self.relisted(key));
+            self.declare_all("namespaces");
+        }
+        let changed: Vec<_> = plan::changed_assignments(&before.set, &after).collect();
+        self.mark_rules(&changed, plan::changed_exceptions(&before.set, &after).collect(), Cause::Rules);
+    }
+
+    pub(super) fn announce_rules(&self) {
+        self.send(Report::Rules(rules::in_force(&self.world.set)));
+        self.send(Report::Declarations {
+            scope: Some(rules::FILES.into()),
+            documents: rules::from_files(&self.world.set),
+        });
+    }
+
+    pub(super) fn replan(&mut self, is_first: bool) {
+        let before = std::mem::replace(&mut self.plan, Plan::of(&self.world));
+        self.audit.cache.iter().for_each(|cache| cache.keep_only("audit", self.plan.wanted(&self.world.set)));
+        let types: Vec<String> = self.plan.subjects.keys().cloned().collect();
+        self.unswept.extend(types.iter().filter(|key| !before.subjects.contains_key(*key)).cloned());
+        self.unswept.retain(|key| types.contains(key));
+        self.judged_types.retain(|key| types.contains(key));
+        for key in
+            self.reported.extract_if(|key, _| self.plan.subjects.get(&key.resource.qualified()) != Some(&key.resource))
+        {
+            self.audit
+                .reports
+                .iter()
+                .for_each(|reports| reports.forget(&key.0.resource, &key.0.namespace, &key.0.name));
+        }
+        if is_first || before.subjects.keys().any(|key| !types.contains(key)) {
+            self.send(Report::Sweep { run: self.run.clone(), types, others: true });
+        }
+    }
+
+    pub(super) fn follow_clock(&mut self) {
+        let (set, now) = (self.world.set.clone(), Timestamp::now());
+        let then = std::mem::replace(&mut self.clock, now);
+        self.mark_rules(
+            &plan::assignments_due(&set, then, now).collect::<Vec<_>>(),
+            plan::exceptions_due(&set, then, now).collect(),
+            Cause::Time,
+        );
+    }
+
+    fn mark_rules(&mut self, assignments: &[&Arc<Assignment>], exceptions: Vec<&Arc<Exception>>, cause: Cause) {
+        if assignments.is_empty() && exceptions.is_empty() {
+            return;
+        }
+        let reason = for_all(cause);
+        for resource in self.plan.subjects.clone().values() {
+            let everywhere = assignments.iter().any(|assignment| self.world.set.judges_stored(assignment, resource))
+                || exceptions.iter().any(|exception| exception.namespace.is_none());
+            let namespaces: HashSet<_> = if everywhere {
+                [None].into()
+            } else {
+                exceptions.iter().map(|exception| exception.namespace.as_deref()).collect()
+            };
+            namespaces.into_iter().for_each(|namespace| self.mark(resource, namespace, &reason, false));
+        }
+    }
+
+    pub(super) fn open(&mut self, mail: Mail) {
+        if mail.kinds_changed {
+            self.replan(false);
+        }
+        // Gathered first, so that a burst of changes in one namespace marks its subjects once.
+        let mut marks = BTreeMap::<_, (Reason, bool)>::new();
+        for edit in mail.edits {
+            let key = edit.resource.qualified();
+            let is_status =
+                edit.old.is_present() && edit.new.is_present() && differs_only_in_status(&edit.old, &edit.new);
+            let object = if edit.new.is_present() { &edit.new } else { &edit.old };
+            let cause = || Cause::Context { object: describe(&edit, object) };
+            for (subjects, namespace, policies) in self.dependents(&key, &edit, object, is_status) {
+                let mark = (Arc::new((cause(), policies)), is_status);
+                marks
+                    .entry((subjects, namespace, key.clone()))
+                    .and_modify(|known| {
+                        if !is_status {
+                            *known = mark.clone()
+                        }
+                    })
+                    .or_insert(mark);
+            }
+            if ownership::changes_what_it_owns(&edit.old, &edit.new, &self.world.set.settings) {
+                self.mark_descendants(object, &for_all(cause()));
+            }
+            if let Some(document) = rules::changed(&edit) {
+                self.send(Report::Declarations { scope: None, documents: vec![document] });
+            }
+            // Whether a ReplicaSet is superseded rests on its status.
+            let is_visible =
+                !is_status || self.plan.status_matters.contains(&key) || edit.resource.is("apps", "ReplicaSet");
+            if is_visible && self.plan.subjects.contains_key(&key) {
+                self.backlog.add_version(edit);
+            }
+        }
+        for ((subjects, namespace, _), (reason, weak)) in marks {
+            self.mark(&subjects, namespace.as_deref(), &reason, weak);
+        }
+        for key in mail.relisted {
+            self.relisted(&key);
+            self.declare_all(&key);
+        }
+    }
+
+    /// Subject type, namespace and policies of whatever reads the edited object.
+    fn dependents(
+        &self,
+        key: &str,
+        edit: &Edit,
+        object: &Value,
+        is_status: bool,
+    ) -> Vec<(Arc<ResourceType>, Option<String>, Vec<String>)> {
+        let readers = self.plan.dependencies.get(key).into_iter().flatten();
+        let mut dependents: Vec<_> = readers
+            .map(|reader| {
+                (
+                    reader.subjects.clone(),
+                    (reader.scope == Scope::Namespace).then(|| object.namespace().into()),
+                    reader.policies.clone(),
+                )
+            })
+            .collect();
+        if key == "namespaces"
+            && (self.plan.namespace_matters
+                || (!is_status && edit.old.at("metadata.labels") != edit.new.at("metadata.labels")))
+        {
+            dependents.extend(
+                self.plan
+                    .subjects
+                    .values()
+                    .filter(|subjects| subjects.namespaced)
+                    .map(|subjects| (subjects.clone(), Some(object.name().into()), Vec::new())),
+            );
+        }
+        dependents
+    }
+
+    fn stored(&self, resource: &ResourceType, namespace: Option<&str>) -> Value {
+        match namespace {
+            // A Namespace is judged with its own contents as context; no other cluster-scoped object is.
+            Some(name) if !resource.namespaced => Vec::from_iter(
+                self.world.inventory.get("namespaces", "", name).filter(|_| resource.is("", "Namespace")),
+            )
+            .into(),
+            _ => self.world.inventory.list(&resource.qualified(), namespace).unwrap_or(Value::Undefined),
+        }
+    }
+
+    fn mark(&mut self, resource: &Arc<ResourceType>, namespace: Option<&str>, reason: &Reason, weak: bool) {
+        let objects = self.stored(resource, namespace);
+        let is_urgent = objects.items().len() <= URGENT_SUBJECTS && reason.0 != Cause::Observed;
+        objects
+            .items()
+            .iter()
+            .for_each(|object| self.backlog.add_reason(Key::of(resource, object), reason, is_urgent, weak));
+    }
+
+    fn mark_descendants(&mut self, owner: &Value, reason: &Reason) {
+        let mut parents: HashSet<String> = [owner.uid().into()].into();
+        for key in ["replicasets.apps", "jobs.batch", "pods"] {
+            let Some(resource) = self.world.inventory.kinds().by_name(key).cloned() else { continue };
+            for child in self.stored(&resource, Some(owner.namespace())).items() {
+                if ownership::controller_reference(child)
+                    .is_some_and(|reference| parents.contains(reference.text_at("uid")))
+                {
+                    parents.insert(child.uid().into());
+                    if self.plan.subjects.contains_key(key) {
+                        self.backlog.add_reason(Key::of(&resource, child), reason, true, true);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Anything may have happened to a type's objects: judges them, those that are gone, and all that read them.
+    fn relisted(&mut self, key: &str) {
+        let reason = for_all(Cause::Observed);
+        let affects_all = key == "namespaces" || self.plan.owners.contains(key);
+        let readers = self.plan.dependencies.get(key).into_iter().flatten().map(|reader| &reader.subjects);
+        let own = self
+            .plan
+            .subjects
+            .iter()
+            .filter(|(subjects, _)| affects_all || *subjects == key)
+            .map(|(_, resource)| resource);
+        for resource in own.chain(readers).cloned().collect::<HashSet<_>>() {
+            self.mark(&resource, None, &reason, true);
+        }
+        if self.plan.subjects.contains_key(key) && self.world.inventory.state(key) == SyncState::Synced {
+            self.judged_types.insert(key.into());
+            let known = self.reported.keys().filter(|known| known.resource.is_named(key));
+            known.for_each(|known| self.backlog.add_reason(known.clone(), &reason, false, true));
+        }
+    }
+
+    /// Starts the first pass over a type that was listed before the audit wanted it.
+    pub(super) fn judge_unreported(&mut self, key: &str) {
+        if let Some(resource) = self.plan.subjects.get(key).cloned().filter(|_| self.judged_types.insert(key.into())) {
+            self.mark(&resource, None, &for_all(Cause::Observed), true);
+        }
+    }
+
+    pub(super) fn declare_all(&self, key: &str) {
+        if let Some(documents) = rules::all_of_type(key, &self.world.inventory, self.audit.cache.as_deref()) {
+            self.send(Report::Declarations { scope: Some(key.into()), documents });
+        }
+    }
+}
+
+fn describe(edit: &Edit, object: &Value) -> String {
+    let slash = if object.namespace().is_empty() { "" } else { "/" };
+    let fate = if !edit.new.is_present() {
+        "deleted"
+    } else if edit.old.is_present() {
+        "changed"
+    } else {
+        "created"
+    };
+    format!("{} {}{slash}{} ({fate})", edit.resource.kind, object.namespace(), object.name())
+}

@@ -1,0 +1,116 @@
+//! Judges the next subjects in the backlog, and sends the reports that changed.
+
+use std::time::{Duration, Instant};
+
+use super::Auditor;
+use crate::audit::backlog::{Key, Pending};
+use crate::audit::judge::Judge;
+use crate::engine::{Fields, Request, Subject, SyncState, Value, object, write_key};
+use crate::ledger::{Authorship, Cause, Findings, Report, SubjectReport, digest};
+
+/// Short enough that a change arriving now is not kept waiting.
+const BATCH_TIME: Duration = Duration::from_millis(100);
+const BATCH_SUBJECTS: usize = 200;
+
+/// One version of a subject to judge; `object` is undefined if it is gone.
+struct Moment<'a> {
+    object: &'a Value,
+    previous: &'a Value,
+    manager: &'a str,
+    causes: Vec<(Cause, Vec<String>)>,
+}
+
+impl Auditor {
+    pub(super) fn report_some(&mut self) {
+        let (world, started) = (self.world.clone(), Instant::now());
+        let (mut judge, mut findings) = (Judge::new(&world), Findings { run: self.run.clone(), ..Findings::default() });
+        while findings.subjects.len() < BATCH_SUBJECTS
+            && started.elapsed() < BATCH_TIME
+            && let Some((key, Pending { versions, reasons, .. })) = self.backlog.next()
+        {
+            let type_key = key.resource.qualified();
+            // The last results of a type that cannot be read stay, and the pulse says that they are unknown.
+            if !self.plan.subjects.contains_key(&type_key) || world.inventory.state(&type_key) != SyncState::Synced {
+                continue;
+            }
+            for edit in &versions {
+                let cause = if edit.new.is_present() { Cause::Write } else { Cause::Deleted };
+                let moment = Moment {
+                    object: &edit.new,
+                    previous: &edit.old,
+                    manager: &edit.manager,
+                    causes: vec![(cause, Vec::new())],
+                };
+                self.report(&key, moment, &mut judge, &mut findings);
+            }
+            let latest = world.inventory.get(&type_key, &key.namespace, &key.name).unwrap_or(Value::Undefined);
+            let is_judged = versions
+                .last()
+                .is_some_and(|edit| edit.new.at("metadata.resourceVersion") == latest.at("metadata.resourceVersion"));
+            if !reasons.is_empty() && !is_judged {
+                let manager = self
+                    .audit
+                    .cache
+                    .as_ref()
+                    .map(|cache| cache.manager_of(&type_key, latest.uid()))
+                    .unwrap_or_default();
+                let causes = reasons.iter().map(|reason| (**reason).clone()).collect();
+                self.report(
+                    &key,
+                    Moment { object: &latest, previous: &Value::Undefined, manager: &manager, causes },
+                    &mut judge,
+                    &mut findings,
+                );
+            }
+        }
+        if !findings.subjects.is_empty() {
+            self.send(Report::Findings(findings));
+        }
+    }
+
+    fn report(&mut self, key: &Key, moment: Moment, judge: &mut Judge, findings: &mut Findings) {
+        let as_request = |object: &Value| Request::stored(key.resource.clone(), object.clone());
+        let judged = moment.object.is_present().then(|| judge.judge(&as_request(moment.object)));
+        let Some(judged) = judged.filter(|judged| !judged.outcomes.is_empty()) else {
+            if self.reported.remove(key).is_some() {
+                let named = object([(
+                    "metadata",
+                    object([
+                        ("namespace", Value::String(key.namespace.clone())),
+                        ("name", Value::String(key.name.clone())),
+                    ]),
+                )]);
+                let last_known =
+                    [moment.object, moment.previous].into_iter().find(|object| object.is_present()).unwrap_or(&named);
+                let subject = Subject::of(&as_request(last_known), &self.world.set.settings);
+                findings
+                    .subjects
+                    .push(SubjectReport { causes: moment.causes, ..SubjectReport::gone(subject, Cause::Deleted) });
+                self.audit.reports.iter().for_each(|reports| reports.forget(&key.resource, &key.namespace, &key.name));
+            }
+            return;
+        };
+        let (results, details, workload) = (judged.results(), judged.details(), judged.workload());
+        let fingerprint = digest(&(&judged.subject.identity_labels, &workload, &results, &details));
+        let earlier = self.reported.insert(key.clone(), fingerprint.clone());
+        if earlier == Some(fingerprint) {
+            return;
+        }
+        self.audit.reports.iter().for_each(|reports| reports.set(&key.resource, moment.object, &judged.outcomes));
+        let profile = findings.profiles.iter().position(|known| *known == results).unwrap_or_else(|| {
+            findings.profiles.push(results);
+            findings.profiles.len() - 1
+        });
+        let may_be_history = earlier.is_some() || !details.is_empty();
+        let write_key = if may_be_history { write_key(moment.object, moment.previous) } else { String::new() };
+        let author = Authorship { write_key, manager: moment.manager.into() };
+        findings.subjects.push(SubjectReport {
+            subject: judged.subject,
+            workload,
+            profile: Some(profile),
+            details,
+            causes: moment.causes,
+            author,
+        });
+    }
+}

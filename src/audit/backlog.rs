@@ -1,0 +1,106 @@
+//! The subjects that wait to be judged again, and why.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+
+use super::inbox::Edit;
+use crate::engine::{Fields, differs_only_in_status};
+use crate::ledger::Cause;
+use crate::policy::ResourceType;
+
+/// Versions of one object that are judged one by one, so that each transition has its own author.
+const MAX_VERSIONS: usize = 16;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Key {
+    pub resource: Arc<ResourceType>,
+    pub namespace: Arc<str>,
+    pub name: Arc<str>,
+}
+
+impl Key {
+    pub fn of(resource: &Arc<ResourceType>, object: &crate::engine::Value) -> Self {
+        let shared = |path| object.at(path).as_string().cloned().unwrap_or_default();
+        Self { resource: resource.clone(), namespace: shared("metadata.namespace"), name: shared("metadata.name") }
+    }
+}
+
+/// A cause, and the policies that it can affect; none means all.
+pub type Reason = Arc<(Cause, Vec<String>)>;
+
+#[derive(Default)]
+pub struct Pending {
+    pub versions: Vec<Edit>,
+    pub reasons: Vec<Reason>,
+    is_urgent: bool,
+    is_bulk: bool,
+}
+
+/// A change that was just seen goes ahead of any pass over many subjects.
+#[derive(Default)]
+pub struct Backlog {
+    pending: HashMap<Key, Pending>,
+    urgent: VecDeque<Key>,
+    bulk: VecDeque<Key>,
+    turns: usize,
+}
+
+impl Backlog {
+    fn entry(&mut self, key: Key, urgent: bool) -> &mut Pending {
+        let pending = self.pending.entry(key.clone()).or_default();
+        let (queued, queue) =
+            if urgent { (&mut pending.is_urgent, &mut self.urgent) } else { (&mut pending.is_bulk, &mut self.bulk) };
+        if !std::mem::replace(queued, true) {
+            queue.push_back(key);
+        }
+        pending
+    }
+
+    pub fn add_version(&mut self, edit: Edit) {
+        let key = Key::of(&edit.resource, if edit.new.is_present() { &edit.new } else { &edit.old });
+        let versions = &mut self.entry(key, true).versions;
+        match versions.last_mut() {
+            Some(last)
+                if last.new.is_present() && edit.new.is_present() && differs_only_in_status(&last.new, &edit.new) =>
+            {
+                last.new = edit.new
+            }
+            _ => versions.push(edit),
+        }
+        if versions.len() > MAX_VERSIONS {
+            versions.remove(0);
+        }
+    }
+
+    /// A `weak` reason is named only if no other fits.
+    pub fn add_reason(&mut self, key: Key, reason: &Reason, urgent: bool, weak: bool) {
+        let reasons = &mut self.entry(key, urgent).reasons;
+        if !reasons.contains(reason) {
+            reasons.insert(if weak { reasons.len() } else { 0 }, reason.clone());
+            reasons.truncate(MAX_VERSIONS);
+        }
+    }
+
+    pub fn next(&mut self) -> Option<(Key, Pending)> {
+        loop {
+            self.turns = self.turns.wrapping_add(1);
+            // Constant change must not keep a pass from ever ending.
+            let bulks_turn = self.turns.is_multiple_of(4);
+            let (first, second) =
+                if bulks_turn { (&mut self.bulk, &mut self.urgent) } else { (&mut self.urgent, &mut self.bulk) };
+            let key = first.pop_front().or_else(|| second.pop_front())?;
+            if let Some(entry) = self.pending.remove_entry(&key) {
+                return Some(entry);
+            }
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.pending.is_empty()
+    }
+
+    /// Whether a pass over many subjects is under way.
+    pub fn is_in_pass(&self) -> bool {
+        !self.is_empty() && !self.bulk.is_empty()
+    }
+}

@@ -1,0 +1,69 @@
+//! Changes from the watches, waiting for the auditor.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+
+use crate::cluster::{Cache, Change};
+use crate::engine::Value;
+use crate::policy::ResourceType;
+
+/// Past this, a type's changes are dropped and all of it is judged again, so memory stays bounded.
+const MAX_EDITS: usize = 10_000;
+
+/// One object's change; `old` or `new` is undefined for a creation or a deletion.
+pub struct Edit {
+    pub resource: Arc<ResourceType>,
+    pub old: Value,
+    pub new: Value,
+    pub manager: String,
+}
+
+#[derive(Default)]
+pub struct Mail {
+    pub edits: Vec<Edit>,
+    /// Types whose changes were not seen one by one.
+    pub relisted: BTreeSet<String>,
+    pub kinds_changed: bool,
+}
+
+#[derive(Default)]
+pub struct Inbox {
+    mail: Mutex<Option<Mail>>,
+    arrived: Condvar,
+}
+
+impl Inbox {
+    pub fn follow(self: &Arc<Self>, cache: &Cache) {
+        let inbox = self.clone();
+        cache.observe(move |change| {
+            let mut mail = inbox.mail.lock();
+            let mail = mail.get_or_insert_default();
+            match *change {
+                Change::Object { resource, .. } if mail.edits.len() >= MAX_EDITS => {
+                    drop(mail.relisted.insert(resource.qualified()))
+                }
+                Change::Object { resource, old, new, manager } => {
+                    mail.edits.push(Edit {
+                        resource: resource.clone(),
+                        old: old.clone(),
+                        new: new.clone(),
+                        manager: manager.into(),
+                    });
+                }
+                Change::Listed(key) => drop(mail.relisted.insert(key.into())),
+                Change::Kinds => mail.kinds_changed = true,
+            }
+            inbox.arrived.notify_one();
+        });
+    }
+
+    /// Whatever has arrived, waiting up to `patience` if nothing has.
+    pub fn take(&self, patience: Duration) -> Mail {
+        let mut mail = self.mail.lock();
+        self.arrived.wait_while_for(&mut mail, |mail| mail.is_none(), patience);
+        mail.take().unwrap_or_default()
+    }
+}

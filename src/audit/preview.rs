@@ -1,0 +1,210 @@
+//! Answers the hub's previews: what enforcing some policies would do to what is stored now.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use tokio::sync::watch;
+
+use super::judge::{Judge, Judged};
+use crate::cluster::{Cache, Wanted};
+use crate::engine::exemption::is_exemption_label;
+use crate::engine::{
+    Action, Compiler, Excuse, Fields, PolicySet, Request, Selection, Settings, Subject, User, Value, Verdict, World,
+    object, ownership,
+};
+use crate::ledger::{Breach, Exemption, Link, PreviewRequest, PreviewResult, Violator};
+use crate::policy::library::DEFAULT_PACKS;
+use crate::policy::{Binding, BindingSpec, Catalog, Mode, Problem, Problems};
+
+const POLL: Duration = Duration::from_millis(500);
+const HOLDER: &str = "preview";
+
+pub async fn answer_jobs(link: Link, world: watch::Receiver<World>, cache: Option<Arc<Cache>>) -> Result<()> {
+    loop {
+        tokio::time::sleep(POLL).await;
+        let live = world.borrow().clone();
+        // The courier already reports a hub that cannot be reached.
+        let Ok(Some(job)) = link.claim_preview(&live.set.settings.cluster_name).await else { continue };
+        let answer = run(job.request, live, cache.as_deref()).await.map_err(|error| format!("{error:#}"));
+        cache.iter().for_each(|cache| cache.keep_only(HOLDER, Wanted::default()));
+        if let Err(error) = link.answer_preview(job.id, &answer).await {
+            tracing::warn!("cannot deliver a preview: {error:#}");
+        }
+    }
+}
+
+async fn run(request: PreviewRequest, live: World, cache: Option<&Cache>) -> Result<PreviewResult> {
+    let set = tokio::task::block_in_place(|| enforcing(&request, &live.set))?;
+    if let Some(cache) = cache {
+        let kinds = live.inventory.kinds();
+        let judged =
+            set.subject_types(&kinds).into_iter().chain(set.owner_types(&kinds)).map(|resource| resource.qualified());
+        cache
+            .add(HOLDER, &Wanted { resources: judged.chain(set.context_resources()).collect(), kinds: Vec::new() })
+            .await;
+    }
+    let world = World { set: Arc::new(set), inventory: live.inventory };
+    // A thread of its own, since its priority cannot be raised again.
+    let (done, result) = tokio::sync::oneshot::channel();
+    std::thread::Builder::new().stack_size(crate::engine::STACK_BYTES).spawn(move || {
+        super::yield_to_admission();
+        done.send(survey(&world, request.namespace.as_deref())).is_ok()
+    })?;
+    Ok(result.await?)
+}
+
+/// The chosen policies in `enforce`, with the cluster's own Exceptions and settings.
+fn enforcing(request: &PreviewRequest, live: &PolicySet) -> Result<PolicySet, Problems> {
+    let (mut catalog, mut problems) = (Catalog::default(), Vec::new());
+    request.files.iter().for_each(|file| catalog.add_text(&file.name, &file.text, &mut Vec::new(), &mut problems));
+    Problems::check(problems)?;
+    let (mut packs, mut policies) = catalog.unbound();
+    packs.extend(request.packs.iter().cloned());
+    policies.extend(request.policies.iter().cloned());
+    if packs.is_empty() && policies.is_empty() && catalog.bindings.is_empty() {
+        packs = DEFAULT_PACKS.map(String::from).into();
+    }
+    let enforce = |binding: &Arc<Binding>| {
+        Arc::new(Binding {
+            spec: BindingSpec { mode: Mode::Enforce, schedule: None, ..binding.spec.clone() },
+            ..(**binding).clone()
+        })
+    };
+    let bindings = catalog.bindings.iter().map(enforce).collect();
+    catalog.extend(&live.catalog);
+    catalog.bindings = bindings;
+    let overrides = request
+        .set
+        .iter()
+        .map(|text| text.parse().map_err(|why| Problem::new(format!("--set {text}"), None, why)))
+        .collect::<Result<_, _>>()?;
+    let selection = Selection {
+        binding: BindingSpec { packs, policies, mode: Mode::Enforce, ..BindingSpec::default() },
+        overrides,
+        only_bound: true,
+    };
+    PolicySet::build(
+        &catalog,
+        &selection,
+        &Settings { audit_only: false, ..live.settings.clone() },
+        &mut Compiler::default(),
+    )
+}
+
+fn survey(world: &World, namespace: Option<&str>) -> PreviewResult {
+    let (mut judge, mut result, mut violators) = (Judge::new(world), PreviewResult::default(), BTreeMap::new());
+    for resource in world
+        .set
+        .subject_types(&world.inventory.kinds())
+        .iter()
+        .filter(|resource| resource.namespaced || namespace.is_none())
+    {
+        let objects = world.inventory.list(&resource.qualified(), namespace).map_err(|why| result.unknown.push(why));
+        for object in objects.unwrap_or(Value::Undefined).items() {
+            let request = Request::stored(resource.clone(), object.clone());
+            let judged = judge.judge(&request);
+            result.subjects += i64::from(!judged.outcomes.is_empty());
+            for (outcome, _) in &judged.outcomes {
+                result.summary.add(outcome.verdict, 1);
+                result.unknown.extend(
+                    (outcome.verdict == Verdict::Error)
+                        .then(|| format!("[{}] {}", outcome.policy(), outcome.describe_error())),
+                );
+            }
+            if judged.outcomes.iter().any(|(outcome, _)| outcome.verdict == Verdict::Fail) {
+                let top = judged.top_owner.as_ref().unwrap_or(&request);
+                let subject = Subject::of(top, &world.set.settings);
+                let key =
+                    (subject.namespace.clone(), subject.app().to_owned(), subject.kind.clone(), subject.name.clone());
+                let violator = violators.entry(key).or_insert_with(|| new_violator(subject, top));
+                add_violations(violator, &judged);
+                violator.replacement_refused =
+                    violator.replacement_refused || is_refused_again(&judge, &request, &judged, &world.set.settings);
+            }
+        }
+    }
+    result.unknown.sort();
+    result.unknown.dedup();
+    result.violators = violators.into_values().collect();
+    result.exemptions = exemptions(world);
+    result.exemptions.retain(|exemption| namespace.is_none_or(|only| exemption.namespace == only));
+    result.admission_only = world
+        .set
+        .assignments
+        .iter()
+        .filter(|assignment| assignment.is_admission_only())
+        .map(|assignment| assignment.name().into())
+        .collect();
+    result
+}
+
+fn new_violator(subject: Subject, top: &Request) -> Violator {
+    let name_pattern = match top.object.text_at("metadata.generateName") {
+        "" => subject.name.clone(),
+        prefix => format!("{prefix}*"),
+    };
+    Violator { subject, name_pattern, enforced: false, replacement_refused: false, violations: Vec::new() }
+}
+
+fn add_violations(violator: &mut Violator, judged: &Judged) {
+    for (outcome, _) in
+        judged.outcomes.iter().filter(|(outcome, inherited)| outcome.verdict == Verdict::Fail && !inherited)
+    {
+        violator.enforced |= outcome.action() == Action::Deny;
+        for violation in
+            outcome.violations.iter().filter(|violation| !matches!(violation.excuse, Some(Excuse::Exception(_))))
+        {
+            if !violator
+                .violations
+                .iter()
+                .any(|known| known.policy == outcome.policy() && known.violation.key() == violation.key())
+            {
+                violator.violations.push(Breach::of(outcome, violation));
+            }
+        }
+    }
+}
+
+/// Whether admission would deny this Pod if its controller, or its author, had to create it again.
+fn is_refused_again(judge: &Judge, stored: &Request, judged: &Judged, settings: &Settings) -> bool {
+    if !stored.resource.is("", "Pod") || matches!(stored.object.text_at("status.phase"), "Succeeded" | "Failed") {
+        return false;
+    }
+    let has_known_controller =
+        judged.top_owner.is_some() && ownership::has_trusted_controller(&stored.object, settings);
+    let creator = if has_known_controller { "system:kube-controller-manager" } else { "preview" };
+    let mut again = Request { user: Some(User(object([("username", creator.into())]))), ..stored.clone() };
+    again.object.set("spec.ephemeralContainers", Value::Undefined);
+    judge
+        .evaluate(&again)
+        .0
+        .iter()
+        .any(|outcome| outcome.action() == Action::Deny && !outcome.assignment.is_admission_only())
+}
+
+fn exemptions(World { set, inventory }: &World) -> Vec<Exemption> {
+    let exemption = |namespace: &str, description| Exemption { namespace: namespace.into(), description };
+    let mut all: Vec<_> = set
+        .settings
+        .excluded_namespaces
+        .iter()
+        .map(|name| exemption(name, "excluded from enforcement".into()))
+        .collect();
+    for namespace in inventory.list("namespaces", None).unwrap_or(Value::Undefined).items() {
+        let labels = namespace.at("metadata.labels").entries().filter(|(label, _)| is_exemption_label(label));
+        all.extend(labels.map(|(label, value)| {
+            exemption(namespace.name(), format!("label {label}={}", value.text().unwrap_or_default()))
+        }));
+    }
+    let alive = set
+        .catalog
+        .exceptions
+        .iter()
+        .filter(|exception| exception.spec.expires_at.is_none_or(|end| end > jiff::Timestamp::now()));
+    all.extend(
+        alive.map(|exception| exemption(exception.namespace.as_deref().unwrap_or_default(), exception.describe())),
+    );
+    all
+}

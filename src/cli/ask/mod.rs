@@ -1,0 +1,152 @@
+//! The commands that ask a hub.
+
+pub mod dashboard;
+pub mod events;
+pub mod findings;
+pub mod history;
+pub mod preview;
+pub mod status;
+pub mod token;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use reqwest::Method;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::data::DataOptions;
+use super::output::{self, note, say};
+use crate::hub::{Authenticator, Hub, ProxyOptions};
+use crate::ledger::{Credential, HubClient, Ledger, Link, Outbox, Principal};
+use crate::listener::Listener;
+use crate::policy::Json;
+
+const PAGE: usize = 10_000;
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Hub")]
+pub struct HubOptions {
+    /// The hub's URL [default: the one that runs on --data-dir]
+    #[arg(long, value_name = "URL")]
+    pub hub: Option<String>,
+    /// A hub token or a Kubernetes token
+    #[arg(long, hide_default_value = true)]
+    token: Option<String>,
+    /// A file that holds the token, read again for each request
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+    /// The CA certificate to trust for the hub
+    #[arg(long, value_name = "FILE")]
+    hub_ca: Option<PathBuf>,
+    #[command(flatten)]
+    pub data: DataOptions,
+}
+
+impl HubOptions {
+    /// The hub at `--hub`, if one is named.
+    pub fn remote(&self) -> Result<Option<HubClient>> {
+        let Some(url) = &self.hub else { return Ok(None) };
+        let own = || self.data.read_card().filter(|card| card.url == url.trim_end_matches('/')).map(|card| card.token);
+        let credential = self
+            .credential()
+            .or_else(|| own().map(Credential::Token))
+            .context("--hub needs --token or --token-file")?;
+        HubClient::new(url, credential, self.hub_ca.as_deref()).map(Some)
+    }
+
+    fn credential(&self) -> Option<Credential> {
+        self.token.clone().map(Credential::Token).or_else(|| self.token_file.clone().map(Credential::File))
+    }
+
+    /// A hub that is running.
+    pub fn running(&self) -> Result<HubClient> {
+        if let Some(remote) = self.remote()? {
+            return Ok(remote);
+        }
+        let card = self.data.read_card().filter(|_| self.data.is_being_served());
+        let card = card.with_context(|| {
+            format!(
+                "no hub runs on {}; start `parapet serve`, or pass --data-dir or --hub",
+                self.data.data_dir.display()
+            )
+        })?;
+        HubClient::new(&card.url, self.credential().unwrap_or(Credential::Token(card.token)), card.authority.as_deref())
+    }
+
+    /// A running hub, else one started for this command on a stopped server's ledger.
+    pub async fn connect(&self) -> Result<HubClient> {
+        let folder = &self.data.data_dir;
+        let has_ledger =
+            self.data.read_card().is_some_and(|card| !card.ledger_is_elsewhere) && folder.join(Ledger::FILE).exists();
+        if self.hub.is_some() || self.data.is_being_served() || !has_ledger {
+            return self.running();
+        }
+        note!("note: no server is running; reading the ledger in {}", folder.display());
+        let ledger = Ledger::in_folder(folder).await?;
+        for path in ["admission", "audit"].map(|role| Outbox::path(folder, role)).iter().filter(|path| path.exists()) {
+            Outbox::open(path, 0).await?.0.drain(&Link::InProcess(ledger.clone())).await?;
+        }
+        let (listener, token) = (Listener::bind(([127, 0, 0, 1], 0).into(), "--hub").await?, Principal::new_secret());
+        let url = listener.url("http");
+        let authenticator = Authenticator::new(ledger.clone(), &token, None, ProxyOptions::default(), false);
+        tokio::spawn(listener.serve(Hub { ledger, authenticator }.router(), None, Default::default()));
+        HubClient::new(&url, self.credential().unwrap_or(Credential::Token(token)), None)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum ListFormat {
+    Text,
+    Json,
+    Csv,
+}
+
+/// One of the API's lists.
+pub struct List<'a, Filter> {
+    pub hub: &'a HubClient,
+    pub path: &'a str,
+    pub key: &'a str,
+    pub filter: &'a Filter,
+    pub limit: Option<usize>,
+}
+
+impl<Filter: Serialize> List<'_, Filter> {
+    /// Prints JSON or CSV; for text, gives the items. Either way gives the total.
+    pub async fn fetch<Item: DeserializeOwned>(&self, format: ListFormat) -> Result<(u64, Option<Vec<Item>>)> {
+        let request = || self.hub.request(Method::GET, self.path).map(|request| request.query(self.filter));
+        let (mut items, limit) =
+            (Vec::new(), if format == ListFormat::Csv { 0 } else { self.limit.unwrap_or(usize::MAX) });
+        let total = loop {
+            let size = PAGE.min(limit - items.len());
+            let mut page: Json = self.hub.json(request()?.query(&[("limit", size), ("offset", items.len())])).await?;
+            let listed = page.get_mut(self.key).and_then(Json::as_array_mut).map(std::mem::take).unwrap_or_default();
+            let is_last = listed.len() < PAGE;
+            items.extend(listed);
+            if is_last {
+                break page.get("total").and_then(Json::as_u64).unwrap_or(0);
+            }
+        };
+        match format {
+            ListFormat::Csv => {
+                ensure!(self.limit.is_none(), "CSV always holds every item; leave out --limit");
+                say!("{}", self.hub.text(request()?.query(&[("format", "csv")])).await?.trim_end());
+            }
+            ListFormat::Json => output::json(&serde_json::json!({"total": total, self.key: items}))?,
+            ListFormat::Text => {
+                if (items.len() as u64) < total {
+                    note!("note: showing {} of {total}", items.len());
+                }
+                return Ok((total, Some(serde_json::from_value(items.into())?)));
+            }
+        }
+        Ok((total, None))
+    }
+}
+
+impl From<output::Format> for ListFormat {
+    fn from(format: output::Format) -> Self {
+        if format == output::Format::Json { Self::Json } else { Self::Text }
+    }
+}

@@ -1,0 +1,169 @@
+//! `parapet preview`
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+use reqwest::Method;
+
+use super::HubOptions;
+use crate::cli::output::{self, BAD, BOLD, CAUTION, DIM, Format, counted, note, plain, say};
+use crate::cli::{Exit, exception};
+use crate::ledger::{PolicyFile, Preview, PreviewRequest, PreviewResult, PreviewState, Violator};
+use crate::policy::{ExceptionSpec, Json, KindPattern, Lifetime, WorkloadRef, files};
+
+#[derive(Args)]
+pub struct Options {
+    /// A pack to try [default with no other choice: reliability, security]
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pack: Vec<String>,
+    /// A policy to try
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    policy: Vec<String>,
+    /// A file or folder of policies, packs and bindings to try
+    #[arg(short, long, value_name = "PATH")]
+    policies: Vec<PathBuf>,
+    /// Set a parameter to a YAML value
+    #[arg(long, value_name = "POLICY.PARAMETER=VALUE")]
+    set: Vec<String>,
+    #[arg(short, long, default_value = "text")]
+    output: Format,
+    /// Print Exceptions for today's violators instead, to apply before enforcing
+    #[arg(long)]
+    write_exceptions: bool,
+    /// How long those Exceptions last
+    #[arg(long, value_name = "DURATION", default_value = "30d")]
+    ttl: Lifetime,
+    /// Who answers for them [default: each workload's namespace]
+    #[arg(long)]
+    owner: Option<String>,
+    /// Only this namespace
+    #[arg(short, long, help_heading = "Filters")]
+    namespace: Option<String>,
+    /// Which cluster, if several report to the hub
+    #[arg(long, help_heading = "Filters")]
+    cluster: Option<String>,
+    #[command(flatten)]
+    hub: HubOptions,
+}
+
+pub async fn run(options: Options) -> Result<Exit> {
+    let hub = options.hub.running()?;
+    let read = |file: files::Found| {
+        Ok(PolicyFile { name: files::display_name(&file.path), text: files::read_text(&file.path)? })
+    };
+    let request = PreviewRequest {
+        cluster: options.cluster.clone(),
+        namespace: options.namespace.clone(),
+        packs: options.pack.clone(),
+        policies: options.policy.clone(),
+        set: options.set.clone(),
+        files: files::find(&options.policies, files::POLICY_EXTENSIONS)?
+            .into_iter()
+            .map(read)
+            .collect::<Result<_>>()?,
+    };
+    let requested: Json = hub.send(Method::POST, "/previews", &request).await?;
+    let path = format!("/previews/{}", requested.get("id").context("the hub gave the preview no id")?);
+    let spinner = indicatif::ProgressBar::new_spinner().with_message("waiting for the cluster's audit");
+    let result = loop {
+        tokio::time::sleep(Duration::from_millis(200)).await;
+        spinner.tick();
+        match hub.get(&path, &()).await? {
+            Preview { state: PreviewState::Failed, error, .. } => bail!(error.unwrap_or_default()),
+            Preview { result: Some(result), .. } => break result,
+            _ => {}
+        }
+    };
+    spinner.finish_and_clear();
+    result.unknown.iter().for_each(|why| note!("{CAUTION}unknown:{CAUTION:#} {}", plain(why)));
+    match options.output {
+        _ if options.write_exceptions => write_exceptions(&result, &options)?,
+        Format::Json => output::json(&result)?,
+        Format::Text => print(&result),
+    }
+    let would_deny = !options.write_exceptions && result.violators.iter().any(|violator| violator.enforced);
+    Ok(if !result.unknown.is_empty() {
+        Exit::Incomplete
+    } else if would_deny {
+        Exit::Violations
+    } else {
+        Exit::Clean
+    })
+}
+
+fn print(result: &PreviewResult) {
+    for app in result
+        .violators
+        .chunk_by(|a, b| (&a.subject.namespace, a.subject.app()) == (&b.subject.namespace, b.subject.app()))
+    {
+        let Some(Violator { subject, .. }) = app.first() else { continue };
+        say!(
+            "{BOLD}{}, app {}{BOLD:#}",
+            plain(if subject.namespace.is_empty() { "Cluster-scoped" } else { &subject.namespace }),
+            plain(subject.app())
+        );
+        for Violator { subject, enforced, replacement_refused, violations, .. } in app {
+            let flag = match (replacement_refused, enforced) {
+                (true, _) => format!(" {BAD}replacement Pods would be refused{BAD:#}"),
+                (_, false) => format!(" {DIM}(not enforced here){DIM:#}"),
+                _ => String::new(),
+            };
+            say!("  {} {}{flag}", plain(&subject.kind), plain(&subject.name));
+            violations.iter().for_each(|breach| say!("    [{}] {}", breach.policy, plain(&breach.violation.message)));
+        }
+    }
+    if !result.exemptions.is_empty() {
+        say!("\n{BOLD}Exemptions{BOLD:#}");
+        result.exemptions.iter().for_each(|exemption| {
+            say!(
+                "  {}: {}",
+                plain(if exemption.namespace.is_empty() { "cluster" } else { &exemption.namespace }),
+                plain(&exemption.description)
+            )
+        });
+    }
+    if !result.admission_only.is_empty() {
+        say!("\nNot previewed, because they judge requests: {}.", result.admission_only.join(", "));
+    }
+    let count = |holds: fn(&&Violator) -> bool| result.violators.iter().filter(holds).count();
+    say!("\nOf {}: {}.", counted(result.subjects as usize, "stored object"), result.summary);
+    say!(
+        "{} could not be created again as they are; they keep running, and can be edited.",
+        counted(count(|violator| violator.enforced), "workload")
+    );
+    say!("{} would not get a lost Pod back.", counted(count(|violator| violator.replacement_refused), "workload"));
+}
+
+fn write_exceptions(result: &PreviewResult, options: &Options) -> Result<()> {
+    let mut needed = BTreeMap::<_, BTreeSet<&String>>::new();
+    for Violator { subject, name_pattern, violations, .. } in
+        result.violators.iter().filter(|violator| violator.enforced)
+    {
+        needed
+            .entry((&subject.namespace, &subject.group, &subject.kind, name_pattern))
+            .or_default()
+            .extend(violations.iter().map(|breach| &breach.policy));
+    }
+    note!("note: {}", counted(needed.len(), "Exception"));
+    for ((namespace, group, kind, name), policies) in needed {
+        let namespace = Some(namespace.as_str()).filter(|namespace| !namespace.is_empty());
+        // The suffix keeps a later run, for other policies, from replacing this one.
+        let suffix: String = crate::ledger::digest(&(group, kind, name, &policies)).chars().take(6).collect();
+        let spec = ExceptionSpec {
+            policies: policies.into_iter().map(|policy| policy.clone().into()).collect(),
+            workloads: vec![WorkloadRef {
+                kind: Some(KindPattern { group: group.clone(), kind: kind.clone() }),
+                name: name.clone().into(),
+            }],
+            owner: options.owner.as_deref().or(namespace).unwrap_or("cluster administrators").into(),
+            reason: "in violation before enforcement began".into(),
+            expires_at: Some(exception::expiry(options.ttl)),
+            ..ExceptionSpec::default()
+        };
+        exception::print(&format!("{}-{suffix}", exception::name_from(&format!("{kind}-{name}"))), namespace, &spec)?;
+    }
+    Ok(())
+}

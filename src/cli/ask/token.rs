@@ -1,0 +1,80 @@
+//! `parapet token`
+
+use anyhow::Result;
+use clap::Subcommand;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use reqwest::Method;
+
+use super::{HubOptions, List};
+use crate::cli::output::{self, Format, note, say};
+use crate::cli::{Exit, exception};
+use crate::ledger::{Principal, Role, Token};
+use crate::policy::{Json, Lifetime};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Make a token, and print it this once
+    Create {
+        /// Who or what it is for; reviews and deletions are recorded under it
+        name: String,
+        #[arg(long, default_value = "viewer")]
+        role: Role,
+        /// Limit it to these namespaces
+        #[arg(short, long, value_delimiter = ',')]
+        namespace: Vec<String>,
+        /// How long it lasts, such as 90d [default: until revoked]
+        #[arg(long, value_name = "DURATION")]
+        ttl: Option<Lifetime>,
+        #[command(flatten)]
+        hub: HubOptions,
+    },
+    /// The tokens, without their secrets
+    List {
+        #[arg(short, long, default_value = "text")]
+        output: Format,
+        #[command(flatten)]
+        hub: HubOptions,
+    },
+    /// End a token, and the sessions begun with it
+    Revoke {
+        name: String,
+        #[command(flatten)]
+        hub: HubOptions,
+    },
+}
+
+pub async fn run(command: Command) -> Result<Exit> {
+    match command {
+        Command::Create { name, role, namespace, ttl, hub } => {
+            let principal = Principal { name, role, namespaces: namespace, expires_at: ttl.map(exception::expiry) };
+            let created: Json = hub.connect().await?.send(Method::POST, "/tokens", &principal).await?;
+            say!("{}", created.get("secret").and_then(Json::as_str).unwrap_or_default());
+            note!("note: the hub keeps only a hash, so this is not shown again");
+        }
+        Command::List { output, hub } => {
+            let list = List { hub: &hub.connect().await?, path: "/tokens", key: "tokens", filter: &(), limit: None };
+            let row = |Token { principal, .. }: Token| {
+                let namespaces =
+                    if principal.namespaces.is_empty() { "all".into() } else { principal.namespaces.join(",") };
+                [
+                    principal.name,
+                    format!("{:?}", principal.role).to_lowercase(),
+                    namespaces,
+                    principal.expires_at.map_or("never".into(), |end| format!("{end:.0}")),
+                ]
+            };
+            if let (_, Some(tokens)) = list.fetch::<Token>(output.into()).await? {
+                output::table(["NAME", "ROLE", "NAMESPACES", "EXPIRES"], tokens.into_iter().map(row));
+            }
+        }
+        Command::Revoke { name, hub } => {
+            let hub = hub.connect().await?;
+            hub.text(
+                hub.request(Method::DELETE, &format!("/tokens/{}", utf8_percent_encode(&name, NON_ALPHANUMERIC)))?,
+            )
+            .await?;
+            say!("Revoked {name}.");
+        }
+    }
+    Ok(Exit::Clean)
+}

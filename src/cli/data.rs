@@ -1,0 +1,63 @@
+//! The data folder: one server's ledger and outboxes, and how commands on this machine find its hub.
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use serde::{Deserialize, Serialize};
+
+use crate::cluster::certificates::write_private;
+
+const LOCK: &str = "lock";
+const CARD: &str = "hub.json";
+
+#[derive(Args, Clone)]
+pub struct DataOptions {
+    /// Holds the ledger, the outboxes and this machine's token
+    #[arg(long, value_name = "FOLDER", default_value = ".parapet")]
+    pub data_dir: PathBuf,
+}
+
+/// How to reach the hub that runs on this folder.
+#[derive(Serialize, Deserialize)]
+pub struct HubCard {
+    pub url: String,
+    pub token: String,
+    pub authority: Option<PathBuf>,
+    /// Its ledger is in PostgreSQL, not in this folder.
+    pub ledger_is_elsewhere: bool,
+}
+
+impl DataOptions {
+    /// Takes the folder for as long as the result is kept.
+    pub async fn lock(&self) -> Result<File> {
+        let folder = self.data_dir.display();
+        let mut builder = std::fs::DirBuilder::new();
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        let file = builder.recursive(true).create(&self.data_dir).and_then(|()| File::create(self.data_dir.join(LOCK)));
+        let file = file.with_context(|| format!("cannot write to {folder}; choose another --data-dir"))?;
+        // A command that only looks holds it for an instant.
+        for _ in 0..20 {
+            if file.try_lock().is_ok() {
+                return Ok(file);
+            }
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+        anyhow::bail!("another server is using {folder}; choose another --data-dir")
+    }
+
+    pub fn is_being_served(&self) -> bool {
+        File::open(self.data_dir.join(LOCK)).is_ok_and(|file| file.try_lock_shared().is_err())
+    }
+
+    pub fn read_card(&self) -> Option<HubCard> {
+        serde_json::from_slice(&std::fs::read(self.data_dir.join(CARD)).ok()?).ok()
+    }
+
+    pub fn write_card(&self, card: &HubCard) -> Result<()> {
+        write_private(&self.data_dir.join(CARD), &serde_json::to_string(card)?)
+            .context("cannot write this machine's token")
+    }
+}

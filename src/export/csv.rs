@@ -1,0 +1,114 @@
+//! CSV that a spreadsheet shows as text.
+
+use anyhow::Result;
+
+use crate::ledger::{Event, Finding};
+
+pub fn findings(findings: &[Finding]) -> Result<String> {
+    let header = [
+        "cluster",
+        "namespace",
+        "kind",
+        "name",
+        "app",
+        "workload",
+        "policy",
+        "binding",
+        "result",
+        "severity",
+        "mode",
+        "inherited",
+        "since",
+        "details",
+    ];
+    table(
+        header,
+        findings.iter().map(|Finding { subject, workload, outcome, since, reason, violations, .. }| {
+            let details: Vec<String> =
+                reason.iter().cloned().chain(violations.iter().map(|violation| violation.describe())).collect();
+            [
+                subject.cluster_name.as_str(),
+                &subject.namespace,
+                &subject.kind,
+                &subject.name,
+                subject.app(),
+                workload,
+                &outcome.policy,
+                &outcome.binding,
+                outcome.result.as_str(),
+                outcome.severity.as_str(),
+                outcome.mode.as_str(),
+                &outcome.inherited.to_string(),
+                &since.map(|since| format!("{since:.0}")).unwrap_or_default(),
+                &details.join("\n"),
+            ]
+            .map(cell)
+        }),
+    )
+}
+
+pub fn events(events: &[Event]) -> Result<String> {
+    let header = [
+        "id",
+        "type",
+        "state",
+        "count",
+        "first_seen",
+        "last_seen",
+        "source",
+        "cluster",
+        "namespace",
+        "kind",
+        "name",
+        "user",
+        "details",
+        "reviewed_by",
+        "note",
+    ];
+    table(
+        header,
+        events.iter().map(|Event { id, count, first_seen, state, review, latest }| {
+            let details: Vec<String> = latest
+                .violations
+                .iter()
+                .map(|breach| format!("[{}] {}", breach.policy, breach.violation.describe()))
+                .collect();
+            let (subject, review) = (&latest.subject, review.as_ref());
+            [
+                id.to_string().as_str(),
+                latest.event_type.as_str(),
+                state.as_str(),
+                &count.to_string(),
+                &format!("{first_seen:.0}"),
+                &format!("{:.0}", latest.at),
+                &latest.source,
+                &subject.cluster_name,
+                &subject.namespace,
+                &subject.kind,
+                &subject.name,
+                &latest.user,
+                &details.join("\n"),
+                review.map_or("", |review| &review.by),
+                review.map_or("", |review| &review.note),
+            ]
+            .map(cell)
+        }),
+    )
+}
+
+/// An apostrophe keeps a spreadsheet from running what looks like a formula.
+fn cell(text: &str) -> String {
+    let is_formula =
+        text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    if is_formula { format!("'{text}") } else { text.into() }
+}
+
+/// Every cell is quoted, so that one holding `;` stays whole where that is the separator.
+fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> Result<String> {
+    let mut writer = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(Vec::new());
+    writer.write_record(header)?;
+    for row in rows {
+        writer.write_record(row)?;
+    }
+    Ok(String::from_utf8(writer.into_inner()?)?)
+}

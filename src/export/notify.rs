@@ -1,0 +1,161 @@
+//! Sends notices to Slack and to other webhooks: filtered, in batches, until each is taken.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use jiff::SignedDuration;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::ledger::{Ledger, Notice, NoticeType};
+use crate::policy::{Glob, Json, Lifetime, Severity, yaml};
+
+const ADDRESSING: Duration = Duration::from_secs(1);
+const LONGEST_RETRY: Duration = Duration::from_secs(300);
+const SLACK_NOTICES: usize = 20;
+const SLACK_DETAILS: usize = 5;
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Destination {
+    /// Its queue is kept under this name, and logs use it: the URL is often a secret.
+    name: String,
+    url: Option<String>,
+    /// Read for each delivery, so that a mounted Secret can change.
+    url_file: Option<PathBuf>,
+    #[serde(default)]
+    format: Format,
+    #[serde(default = "usual_types")]
+    types: Vec<NoticeType>,
+    #[serde(default)]
+    namespaces: Vec<Glob>,
+    #[serde(default)]
+    policies: Vec<Glob>,
+    severity: Option<Severity>,
+    interval: Option<Lifetime>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Format {
+    #[default]
+    Json,
+    Slack,
+}
+
+fn usual_types() -> Vec<NoticeType> {
+    vec![NoticeType::Blocked, NoticeType::Finding, NoticeType::ExceptionExpiring]
+}
+
+impl std::str::FromStr for Destination {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let value = yaml::value(text, "").map_err(|problem| problem.message)?;
+        let destination: Self = serde_json::from_value(value).map_err(|error| error.to_string())?;
+        let is_web = |url: &String| reqwest::Url::parse(url).is_ok_and(|url| url.scheme().starts_with("http"));
+        match (&destination.url, &destination.url_file) {
+            _ if destination.name.is_empty() => Err("`name` is empty".into()),
+            (Some(url), None) if !is_web(url) => Err("`url` is not an http or https URL".into()),
+            (Some(_), None) | (None, Some(_)) => Ok(destination),
+            _ => Err("give either `url` or `url_file`".into()),
+        }
+    }
+}
+
+impl Destination {
+    fn wants(&self, notice: &Notice) -> bool {
+        self.types.contains(&notice.notice_type)
+            && self.severity.is_none_or(|least| notice.severity >= least)
+            && (self.namespaces.is_empty() || Glob::any(&self.namespaces, &notice.namespace))
+            && (self.policies.is_empty() || notice.policies.iter().any(|policy| Glob::any(&self.policies, policy)))
+    }
+
+    async fn keep_sending(&self, ledger: &Ledger) -> Result<()> {
+        let client = reqwest::Client::builder()
+            .timeout(Duration::from_secs(10))
+            .redirect(reqwest::redirect::Policy::none())
+            .build()?;
+        let interval = self.interval.map_or(Duration::from_secs(10), |interval| interval.0.unsigned_abs());
+        let mut delay = interval;
+        loop {
+            tokio::time::sleep(delay).await;
+            delay = match self.send_batch(ledger, &client).await {
+                Ok(()) => interval,
+                Err(error) => {
+                    tracing::warn!(destination = self.name, "notices wait to be sent again: {error:#}");
+                    delay.saturating_mul(2).min(LONGEST_RETRY.max(interval))
+                }
+            };
+        }
+    }
+
+    async fn send_batch(&self, ledger: &Ledger, client: &reqwest::Client) -> Result<()> {
+        let (ids, notices): (Vec<i64>, Vec<Notice>) = ledger.claim_notices(&self.name).await?.into_iter().unzip();
+        if ids.is_empty() {
+            return Ok(());
+        }
+        let sent = self.post(client, &notices).await;
+        ledger.settle_notices(ids, sent.is_ok()).await?;
+        sent
+    }
+
+    async fn post(&self, client: &reqwest::Client, notices: &[Notice]) -> Result<()> {
+        let url = match &self.url_file {
+            Some(path) => std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?,
+            None => self.url.clone().unwrap_or_default(),
+        };
+        let body = match self.format {
+            Format::Json => json!({"notices": notices}),
+            Format::Slack => slack(notices),
+        };
+        let status = client.post(url.trim()).json(&body).send().await.map_err(reqwest::Error::without_url)?.status();
+        ensure!(status.is_success(), "it answered {status}");
+        Ok(())
+    }
+}
+
+/// Without markup, and with Slack's three control characters escaped, a name cannot ping or link.
+fn slack(notices: &[Notice]) -> Json {
+    let mut lines = Vec::new();
+    for notice in notices.iter().take(SLACK_NOTICES) {
+        lines.push(format!("{} ({}, {})", notice.title, notice.cluster, notice.severity.as_str()));
+        lines.extend(
+            notice
+                .details
+                .iter()
+                .take(SLACK_DETAILS)
+                .map(|detail| format!("    {}", detail.chars().take(300).collect::<String>())),
+        );
+    }
+    lines.extend((notices.len() > SLACK_NOTICES).then(|| format!("and {} more", notices.len() - SLACK_NOTICES)));
+    let text = lines.join("\n").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    json!({"text": text, "mrkdwn": false, "unfurl_links": false, "unfurl_media": false})
+}
+
+/// Runs with no destination too, since notices are posted regardless.
+pub async fn run(ledger: Ledger, destinations: Vec<Destination>, expiry_warning: SignedDuration) -> Result<()> {
+    let names: std::collections::HashSet<_> = destinations.iter().map(|destination| &destination.name).collect();
+    ensure!(names.len() == destinations.len(), "two --notify destinations have the same name");
+    let wanting = |notice: &Notice| {
+        destinations
+            .iter()
+            .filter(|destination| destination.wants(notice))
+            .map(|destination| destination.name.as_str())
+            .collect()
+    };
+    let address = async {
+        loop {
+            tokio::time::sleep(ADDRESSING).await;
+            let warned = if destinations.is_empty() { Ok(()) } else { ledger.warn_of_expiries(expiry_warning).await };
+            if let Err(error) = warned.and(ledger.address_notices(wanting).await) {
+                tracing::debug!("notices wait for the database: {error:#}");
+            }
+        }
+    };
+    let senders = futures::future::try_join_all(
+        destinations.iter().map(|destination| destination.keep_sending(&ledger)).collect::<Vec<_>>(),
+    );
+    futures::future::try_join::<_, _>(address, senders).await.map(|((), _)| ())
+}

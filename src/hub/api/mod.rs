@@ -1,0 +1,165 @@
+//! `/api/v1`. Every route is declared here, with the role that it takes.
+
+mod credentials;
+mod events;
+mod previews;
+mod routes;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::http::Method;
+use axum::routing::post;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use routes::{Call, Route, Routes};
+
+use super::Hub;
+use super::error::{ApiError, ApiResult};
+use crate::export::csv;
+use crate::ledger::Role::{Admin, Operator, Reporter, Viewer};
+use crate::ledger::{
+    Batch, ChangeFilter, EventFilter, FindingFilter, HistoryFilter, KnownPack, ListedPolicy, Principal, StatusFilter,
+    TrendPoint,
+};
+use crate::policy::Json;
+
+/// For a route that takes or gives nothing.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Empty {}
+
+pub fn router(hub: Arc<Hub>) -> Router {
+    let unknown = async || ApiError::not_found("such route; /api/v1/openapi.json lists them");
+    routes()
+        .router
+        .route("/session", post(credentials::sign_in).delete(credentials::sign_out))
+        .fallback(unknown)
+        .with_state(hub)
+}
+
+fn routes() -> Routes {
+    let mut api = Routes::new();
+    let get = |path, summary| Route::new(Method::GET, path, Viewer, summary);
+    let post = |path, role, summary| Route::new(Method::POST, path, role, summary);
+
+    api.json(get("/status", "Both signals at a glance"), |call, filter: StatusFilter| async move {
+        Ok(call.hub.ledger.status(&filter, call.principal.visibility()).await?)
+    });
+    api.list(
+        get("/findings", "Current results, most severe first"),
+        "findings",
+        Some(csv::findings),
+        |call, filter: FindingFilter| async move {
+            Ok(call.hub.ledger.findings(&filter, call.principal.visibility(), call.page()?).await?)
+        },
+    );
+    let groups = get("/groups", "Counts of results, worst group first")
+        .option("by", "pack, control, policy, namespace, app or kind");
+    api.list(groups, "groups", None, |call, filter: FindingFilter| async move {
+        let by = call.option("by")?.ok_or(ApiError::invalid("say what to group `by`"))?;
+        Ok(call.hub.ledger.groups(by, &filter, call.principal.visibility(), call.page()?).await?)
+    });
+    api.json(get("/trend", "Results and events over time").option("hours", "How far back; 168 by default"), trend);
+    api.list(
+        get("/history", "Changes of result, newest first"),
+        "transitions",
+        None,
+        |call, filter: HistoryFilter| async move {
+            Ok(call.hub.ledger.history(&filter, call.principal.visibility(), call.page()?).await?)
+        },
+    );
+    api.list(
+        get("/changes", "Changes to the rules and deleted events, newest first"),
+        "changes",
+        None,
+        |call, filter: ChangeFilter| async move {
+            Ok(call.hub.ledger.changes(&filter, call.principal.visibility(), call.page()?).await?)
+        },
+    );
+    api.json(get("/policies", "The policies in force, and the known packs"), policies);
+    api.list(
+        get("/exceptions", "Exceptions, soonest to expire first"),
+        "exceptions",
+        None,
+        |call, filter: StatusFilter| async move {
+            Ok(call.page()?.of(call.hub.ledger.exceptions(&filter, call.principal.visibility()).await?))
+        },
+    );
+
+    api.list(
+        get("/events", "Events, newest first"),
+        "events",
+        Some(csv::events),
+        |call, filter: EventFilter| async move {
+            Ok(call.hub.ledger.events(&filter, call.principal.visibility(), call.page()?).await?)
+        },
+    );
+    api.json(post("/events", Reporter, "Take in another engine's denials"), events::add);
+    api.json(post("/events/review", Operator, "Acknowledge, approve or reopen events"), events::review);
+    api.json(post("/events/delete", Operator, "Delete events, leaving a record"), events::delete);
+
+    api.json(post("/previews", Operator, "Ask what enforcing some policies would do"), previews::request);
+    api.json(get("/previews/{id}", "A preview's state and result"), previews::get);
+    api.json(post("/preview-jobs", Reporter, "For the audit: take the next preview"), previews::claim);
+    api.json(
+        Route::new(Method::PUT, "/preview-jobs/{id}", Reporter, "For the audit: answer a preview"),
+        previews::answer,
+    );
+    api.json(post("/records", Reporter, "For roles: deliver an outbox's records"), |call, batch: Batch| async move {
+        call.require_all_namespaces()?;
+        Ok(call.hub.ledger.ingest(batch).await.map(|()| Empty {})?)
+    });
+
+    api.json(
+        Route::new(Method::GET, "/me", None, "The caller's name, role and namespaces"),
+        |call, Empty {}| async move { Ok(call.principal) },
+    );
+    api.list(
+        Route::new(Method::GET, "/tokens", Admin, "Hub tokens, without their secrets"),
+        "tokens",
+        None,
+        credentials::tokens,
+    );
+    api.json(post("/tokens", Admin, "Make a token; its secret is shown only now"), credentials::create_token);
+    api.json(
+        Route::new(Method::DELETE, "/tokens/{id}", Admin, "Revoke a token by name, with its sessions"),
+        credentials::revoke,
+    );
+    api.json(
+        post("/login-codes", Viewer, "Make a code that signs a browser in once, at /#login=CODE"),
+        credentials::login_code,
+    );
+    api.describe::<credentials::SignIn, Principal>(
+        &Route::new(Method::POST, "/session", None, "Trade a login code or a token for a cookie"),
+        |schema| schema,
+    );
+    api.describe::<Empty, Empty>(&Route::new(Method::DELETE, "/session", None, "Sign out"), |schema| schema);
+    api.json(Route::new(Method::GET, "/openapi.json", None, "This document"), |_, Empty {}| async {
+        Ok::<Json, _>(routes().openapi())
+    });
+    api
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Trend {
+    points: Vec<TrendPoint>,
+}
+
+async fn trend(call: Call, filter: StatusFilter) -> ApiResult<Trend> {
+    let hours = call.option("hours")?.unwrap_or(168);
+    Ok(Trend { points: call.hub.ledger.trend(&filter, hours, call.principal.visibility()).await? })
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Policies {
+    policies: Vec<ListedPolicy>,
+    packs: BTreeSet<KnownPack>,
+}
+
+async fn policies(call: Call, filter: StatusFilter) -> ApiResult<Policies> {
+    let (policies, packs) = call.hub.ledger.policies(&filter.cluster).await?;
+    Ok(Policies { policies, packs })
+}

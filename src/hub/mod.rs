@@ -1,0 +1,58 @@
+//! The hub role: the ledger's API and the dashboard. It holds no objects.
+
+mod api;
+mod assets;
+mod auth;
+mod error;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::http::{HeaderValue, header};
+use axum::response::Response;
+use axum::routing::get;
+
+pub use auth::{Authenticator, ProxyOptions};
+
+use crate::ledger::{Ledger, Retention};
+
+const PRUNE_INTERVAL: Duration = Duration::from_secs(600);
+const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+     base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
+
+pub struct Hub {
+    pub ledger: Ledger,
+    pub authenticator: Authenticator,
+}
+
+impl Hub {
+    pub fn router(self) -> Router {
+        Router::new()
+            .nest("/api/v1", api::router(Arc::new(self)))
+            .route("/healthz", get("ok\n"))
+            .fallback(get(assets::serve))
+            .layer(axum::middleware::map_response(harden))
+    }
+}
+
+async fn harden(mut response: Response) -> Response {
+    for (name, value) in [
+        (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "no-referrer"),
+        (header::CACHE_CONTROL, "no-store"),
+    ] {
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
+    response
+}
+
+pub async fn keep_pruning(ledger: Ledger, retention: Retention) -> anyhow::Result<()> {
+    loop {
+        if let Err(error) = ledger.prune(&retention).await {
+            tracing::warn!("cannot prune the ledger: {error:#}");
+        }
+        tokio::time::sleep(PRUNE_INTERVAL).await;
+    }
+}

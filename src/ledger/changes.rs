@@ -1,0 +1,141 @@
+//! The append-only record of changes to the rules, and of deleted events.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::history::{self, Actor};
+use super::query::searchable;
+use super::sql::{Sql, Tx, digest, encoded, sql};
+use super::{Authorship, Declaration, Ledger, Page, Paged, Visibility};
+use crate::policy::Json;
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Change {
+    pub id: i64,
+    pub at: Timestamp,
+    pub cluster: String,
+    /// `created`, `changed` or `deleted`.
+    pub action: String,
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+    /// `files`, `cluster` or `hub`.
+    pub source: String,
+    pub by: Option<Actor>,
+    pub before: Json,
+    pub after: Json,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
+#[serde(deny_unknown_fields)]
+#[command(next_help_heading = "Filters")]
+pub struct ChangeFilter {
+    #[arg(long)]
+    pub cluster: Option<String>,
+    #[arg(short, long)]
+    pub namespace: Option<String>,
+    /// Words in the kind or the name
+    #[arg(long)]
+    pub search: Option<String>,
+}
+
+pub(super) async fn append(tx: &mut Tx, change: &Change, version: &Authorship, author: &str) -> Result<()> {
+    let Change { at, cluster, action, kind, namespace, name, .. } = change;
+    let search = searchable([action, kind, &format!("{namespace}/{name}")].map(String::as_str));
+    let insert = sql!(
+        "INSERT INTO changes (at, cluster, namespace, search, body, write_key, manager, author) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        *at,
+        cluster,
+        namespace,
+        &search,
+        &encoded(change),
+        &version.write_key,
+        &version.manager,
+        author,
+    );
+    insert.execute(tx).await.map(drop)
+}
+
+/// Compares documents with those last seen, so that a change made while Parapet was down is kept too.
+pub(super) async fn declare(
+    tx: &mut Tx,
+    cluster: &str,
+    at: Timestamp,
+    scope: Option<&str>,
+    mut documents: Vec<Declaration>,
+) -> Result<()> {
+    let id = |document: &Declaration| {
+        digest(&[cluster, &document.scope, &document.kind, &document.namespace, &document.name])
+    };
+    let earlier = match scope {
+        Some(scope) => sql!("SELECT id, body FROM declarations WHERE cluster = ? AND scope = ?", cluster, scope),
+        None => sql!("SELECT id, body FROM declarations WHERE id")
+            .then(Sql::one_of(&documents.iter().map(id).collect::<Vec<_>>())),
+    };
+    let mut known = BTreeMap::<String, Declaration>::new();
+    for row in earlier.fetch(tx).await? {
+        known.insert(row.text("id")?, row.decode("body")?);
+    }
+    let listed: std::collections::HashSet<String> = documents.iter().map(id).collect();
+    let unlisted = known.iter().filter(|(id, _)| !listed.contains(*id));
+    documents.extend(unlisted.map(|(_, document)| Declaration {
+        content: Json::Null,
+        author: Authorship::default(),
+        ..document.clone()
+    }));
+    for document in documents {
+        let id = id(&document);
+        let before = known.insert(id.clone(), document.clone()).map(|known| known.content).unwrap_or_default();
+        let action = match (&before, &document.content) {
+            (before, after) if before == after => continue,
+            (Json::Null, _) => "created",
+            (_, Json::Null) => "deleted",
+            _ => "changed",
+        };
+        sql!("DELETE FROM declarations WHERE id = ?", &id).execute(tx).await?;
+        if !document.content.is_null() {
+            sql!("INSERT INTO declarations VALUES (?, ?, ?, ?)", &id, cluster, &document.scope, &encoded(&document))
+                .execute(tx)
+                .await?;
+        }
+        let Declaration { scope, kind, namespace, name, content: after, author } = document;
+        let user = history::authors(tx, [&author].into_iter()).await?.into_values().next().unwrap_or_default();
+        let source = if scope == "files" { scope } else { "cluster".into() };
+        let change = Change {
+            id: 0,
+            at,
+            cluster: cluster.into(),
+            action: action.into(),
+            kind,
+            namespace,
+            name,
+            source,
+            by: None,
+            before,
+            after,
+        };
+        append(tx, &change, &author, &user).await?;
+    }
+    Ok(())
+}
+
+impl Ledger {
+    /// Newest first.
+    pub async fn changes(
+        &self,
+        filter: &ChangeFilter,
+        visibility: Visibility<'_>,
+        page: Page,
+    ) -> Result<Paged<Change>> {
+        let source =
+            sql!("FROM changes").then(visibility.clause(&filter.cluster, &filter.namespace)).searching(&filter.search);
+        self.paged(source, "ORDER BY id DESC", page, |row| {
+            Ok(Change { id: row.number("id")?, by: Actor::of(row)?, ..row.decode("body")? })
+        })
+        .await
+    }
+}

@@ -1,0 +1,91 @@
+//! A client of the hub's API, for other roles and for the command line.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use reqwest::{Certificate, Client, Method, RequestBuilder, Url};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::policy::Json;
+
+const TIMEOUT: Duration = Duration::from_secs(120);
+
+#[derive(Clone)]
+pub enum Credential {
+    Token(String),
+    /// Such as a projected service-account token, which the kubelet replaces.
+    File(PathBuf),
+}
+
+#[derive(Clone)]
+pub struct HubClient {
+    pub url: String,
+    credential: Credential,
+    client: Client,
+}
+
+impl HubClient {
+    pub fn new(url: &str, credential: Credential, authority: Option<&Path>) -> Result<Self> {
+        let parsed =
+            Url::parse(url).with_context(|| format!("`{url}` is not a URL such as https://parapet.example.com"))?;
+        let host = parsed.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        let is_loopback =
+            host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback());
+        let is_plain = parsed.scheme() != "https";
+        ensure!(!is_plain || is_loopback, "a token is sent only over https, or to this machine");
+        let mut client = Client::builder()
+            .connect_timeout(Duration::from_secs(5))
+            .timeout(TIMEOUT)
+            .redirect(reqwest::redirect::Policy::none());
+        if let Some(path) = authority {
+            client = client.tls_certs_only(Certificate::from_pem_bundle(
+                &std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?,
+            )?);
+        } else if is_plain {
+            client = client.tls_certs_only([]);
+        }
+        let client = if is_loopback { client.no_proxy() } else { client };
+        Ok(Self { url: url.trim_end_matches('/').into(), credential, client: client.build()? })
+    }
+
+    pub fn request(&self, method: Method, path: &str) -> Result<RequestBuilder> {
+        let token = match &self.credential {
+            Credential::Token(token) => token.clone(),
+            Credential::File(path) => {
+                std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?
+            }
+        };
+        Ok(self.client.request(method, format!("{}/api/v1{path}", self.url)).bearer_auth(token.trim()))
+    }
+
+    /// The body of a successful reply.
+    pub async fn text(&self, request: RequestBuilder) -> Result<String> {
+        let reply = request
+            .send()
+            .await
+            .map_err(reqwest::Error::without_url)
+            .with_context(|| format!("cannot reach the hub at {}", self.url))?;
+        let (status, body) = (reply.status(), reply.text().await?);
+        if !status.is_success() {
+            let explained =
+                serde_json::from_str::<Json>(&body).ok().and_then(|body| Some(body.get("error")?.as_str()?.to_owned()));
+            bail!("the hub answered {status}{}", explained.map(|why| format!(": {why}")).unwrap_or_default());
+        }
+        Ok(body)
+    }
+
+    pub async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
+        serde_json::from_str(&self.text(request).await?)
+            .with_context(|| format!("{} does not answer as a Parapet hub", self.url))
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, path: &str, query: &impl Serialize) -> Result<T> {
+        self.json(self.request(Method::GET, path)?.query(query)).await
+    }
+
+    pub async fn send<T: DeserializeOwned>(&self, method: Method, path: &str, body: &impl Serialize) -> Result<T> {
+        self.json(self.request(method, path)?.json(body)).await
+    }
+}
