@@ -58,7 +58,11 @@ export function transitionTable(transitions, about) {
     { title: "Change", cell: ({ from, to }) => [outcome(from), " → ", outcome(to)], shape: "tight" },
     {
       title: "Policy",
-      cell: ({ policy, violations }) => [h("span", { class: "name" }, policy), briefly(violations)],
+      cell: ({ policy, violations, reason }) => [
+        h("span", { class: "name" }, policy),
+        briefly(violations),
+        reason && h("small", {}, reason),
+      ],
       shape: "wide",
     },
     {

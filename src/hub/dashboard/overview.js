@@ -42,7 +42,7 @@ export async function overviewView(query) {
   const [status, { points }, { exceptions }, breakdowns] = await Promise.all([
     get("status", scope),
     get("trend", { ...scope, hours: query.hours }),
-    get("exceptions"),
+    get("exceptions", { cluster: scope.cluster }),
     Promise.all(
       CARDS.map(async (by) => ({ by, ...(await get("groups", { ...scope, by, inherited: "false", limit: ROWS })) })),
     ),
@@ -93,11 +93,12 @@ function describe(clusters) {
 }
 
 /**
+ * A ClusterException counts in every namespace.
  * @param {Record<string, string>} scope
  * @param {Exception} exception
  */
-function within(scope, { cluster, namespace }) {
-  return (scope.cluster ?? cluster) === cluster && (!namespace || (scope.namespace ?? namespace) === namespace);
+function within(scope, { namespace }) {
+  return !namespace || !scope.namespace || namespace === scope.namespace;
 }
 
 /**

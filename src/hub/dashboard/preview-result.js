@@ -6,17 +6,21 @@ import { route, subjectQuery } from "./route.js";
 import { briefly } from "./violations.js";
 import { badge, card, caution, empty, paged, paging, subjectLink, table, tally } from "./widgets.js";
 
-/** @import { PreviewResult, Violator } from "./types.d.ts" */
+/** @import { Preview, PreviewResult, Violator } from "./types.d.ts" */
 
 /** @param {Violator} violator */
 function app({ subject }) {
   return subject.identity_labels.app_name ?? subject.name;
 }
 
-/** @param {PreviewResult} result */
-export function previewResult({ summary, subjects, violators, exemptions, admission_only, unknown }) {
+/**
+ * @param {Preview["request"]} request
+ * @param {PreviewResult} result
+ */
+export function previewResult(request, { summary, subjects, violators, exemptions, admission_only, unknown }) {
+  const asked =
+    [...request.packs, ...request.policies].join(", ") + (request.namespace ? ` in ${request.namespace}` : "");
   const refused = violators.filter((violator) => violator.replacement_refused).length;
-  const errors = summary.error > 0 ? [`${plural(summary.error, "evaluation")} ended in an error`] : [];
   const unseen = admission_only.map((policy) => `${policy} needs a request, so stored objects say nothing about it`);
   const nothing =
     subjects > 0
@@ -25,7 +29,7 @@ export function previewResult({ summary, subjects, violators, exemptions, admiss
   return [
     card(
       "If this were enforced",
-      h("span", { class: "muted" }, `${plural(subjects, "object")} evaluated`),
+      h("span", { class: "muted" }, asked && `${asked} · `, `${plural(subjects, "object")} evaluated`),
       h(
         "div",
         { class: "tallies" },
@@ -34,7 +38,7 @@ export function previewResult({ summary, subjects, violators, exemptions, admiss
         tally("none", "would not be enforced", violators.filter(({ enforced }) => !enforced).length),
         tally("exempt", "exempt results", summary.exempt),
       ),
-      caution("The preview is incomplete", [...unknown, ...errors, ...unseen]),
+      caution("The preview is incomplete", [...unknown, ...unseen]),
     ),
     card("By namespace and app", null, paged(violators.length, byNamespace(violators), nothing)),
     exemptions.length > 0 &&
@@ -50,16 +54,14 @@ export function previewResult({ summary, subjects, violators, exemptions, admiss
 }
 
 /**
- * The hub sends the whole result, so it is paged here.
+ * The hub sends the whole result, in order, so it is paged here.
  * @param {Violator[]} violators
  */
 function byNamespace(violators) {
   const namespace = (/** @type {Violator} */ { subject }) => subject.namespace;
-  const { compare } = new Intl.Collator("en");
   const { limit, offset } = paging(route().query);
-  const sorted = violators.toSorted((a, b) => compare(namespace(a), namespace(b)) || compare(app(a), app(b)));
   const whole = Map.groupBy(violators, namespace);
-  return [...Map.groupBy(sorted.slice(offset, offset + limit), namespace)].map(([name, shown]) => {
+  return [...Map.groupBy(violators.slice(offset, offset + limit), namespace)].map(([name, shown]) => {
     const all = whole.get(name) ?? [];
     const extent = ` ${number(all.length)} in violation, in ${plural(new Set(all.map(app)).size, "app")}`;
     return h(

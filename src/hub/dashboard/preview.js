@@ -95,8 +95,8 @@ function form(packs, clusters) {
 }
 
 /** @param {Preview} preview */
-function outcome({ state, error, result }) {
-  if (result) return previewResult(result);
+function outcome({ state, request, error, result }) {
+  if (result) return previewResult(request, result);
   const progress = state === "waiting" ? "Waiting for the audit to pick this up…" : "Evaluating every object…";
   const content = state === "failed" ? empty("The preview failed", error) : h("p", { class: "loading" }, progress);
   return h("div", { class: "card", role: "status" }, content);

@@ -106,6 +106,7 @@ export interface Transition {
   to: Result | null;
   cause: { type: string; object?: string };
   by: Actor;
+  reason: string | null;
   violations: Violation[];
 }
 
@@ -172,6 +173,7 @@ export interface PreviewResult {
 
 export interface Preview {
   state: "waiting" | "running" | "done" | "failed";
+  request: { packs: string[]; policies: string[]; namespace: string | null };
   error: string | null;
   result: PreviewResult | null;
 }
