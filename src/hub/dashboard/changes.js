@@ -27,7 +27,7 @@ export async function changesView(query) {
 /** @param {Change[]} changes */
 function changeTable(changes) {
   const what = (/** @type {Change} */ { kind, namespace, name, cluster, source }) => [
-    h("span", { class: "name" }, namespace ? `${namespace}/${name}` : name),
+    h("span", { class: "name" }, namespace && kind !== "Namespace" ? `${namespace}/${name}` : name),
     h("small", {}, [kind, cluster, source].filter(Boolean).join(" · ")),
   ];
   return table(changes, ({ id }) => id, [

@@ -53,3 +53,6 @@ export function ask({ title, body, verb, destructive }, act) {
     }),
   );
 }
+
+// A question belongs to the page that asked it.
+addEventListener("hashchange", () => document.querySelector("dialog")?.close());

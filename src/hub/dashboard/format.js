@@ -1,4 +1,4 @@
-// Numbers and times as people read them.
+// Numbers, times and prose as people read them.
 
 import { h } from "./dom.js";
 
@@ -48,4 +48,12 @@ export function ago(at) {
   const unit = UNITS.find(([, length]) => Math.abs(offset) >= length);
   const text = unit ? relative.format(Math.round(offset / unit[1]), unit[0]) : "just now";
   return h("time", { datetime: at, title: new Date(at).toString() }, text);
+}
+
+/**
+ * A policy author's words, with what stands between backticks set as code.
+ * @param {string} text
+ */
+export function prose(text) {
+  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", {}, part) : part));
 }

@@ -11,6 +11,7 @@ const REFRESH_MS = 4000;
 const HURRIED_MS = 500;
 /** Rest this many times as long as the last load took, so that open tabs cannot keep a slow hub busy. */
 const REST_FACTOR = 5;
+const LONGEST_REST_MS = 30_000;
 
 const page = region("page");
 
@@ -84,7 +85,8 @@ export async function reload() {
     else showFailure(error);
   }
   page.ariaBusy = null;
-  reloadIn(Math.max(hurried ? HURRIED_MS : REFRESH_MS, REST_FACTOR * (performance.now() - started)));
+  const rest = Math.min(LONGEST_REST_MS, REST_FACTOR * (performance.now() - started));
+  reloadIn(Math.max(hurried ? HURRIED_MS : REFRESH_MS, rest));
 }
 
 function cancel() {

@@ -106,10 +106,11 @@ function within(scope, { namespace }) {
  * @param {Query} scope
  */
 function breakdownCard({ by, total, groups }, scope) {
+  const none = by === "control" ? "Bind a framework pack, such as cis-workloads, to see its controls." : "No results.";
   return card(
     `By ${by}`,
     total > 0 && h("a", { href: link("breakdown", { ...scope, by }) }, `All ${number(total)}`),
-    total > 0 ? groupTable(by, groups, scope, "brief") : h("p", { class: "empty muted" }, `No results by ${by}.`),
+    total > 0 ? groupTable(by, groups, scope, "brief") : h("p", { class: "empty muted" }, none),
   );
 }
 

@@ -7,19 +7,19 @@ import { amend, checkbox, selectFilter, textFilter } from "./filters.js";
 import { hurry } from "./live.js";
 import { previewResult } from "./preview-result.js";
 import { pick, route } from "./route.js";
-import { mayOperate } from "./session.js";
+import { mayOperate, user } from "./session.js";
 import { card, empty, heading } from "./widgets.js";
 
-/** @import { Pack, Preview, View } from "./types.d.ts" */
+/** @import { Me, Pack, Preview, View } from "./types.d.ts" */
 
-/** A finished preview never changes, and can be large. @type {{id: string, preview: Preview} | null} */
+/** A finished preview never changes, and can be large. @type {{id: string, reader: Me | null, preview: Preview} | null} */
 let finished = null;
 
 /** @param {string} id */
 async function load(id) {
-  if (finished?.id === id) return finished.preview;
+  if (finished?.id === id && finished.reader === user()) return finished.preview;
   const preview = await get(`previews/${encodeURIComponent(id)}`);
-  if (preview.state === "done" || preview.state === "failed") finished = { id, preview };
+  if (preview.state === "done" || preview.state === "failed") finished = { id, reader: user(), preview };
   else hurry();
   return preview;
 }

@@ -3,7 +3,7 @@
 import { ApiError, get } from "./api.js";
 import { h } from "./dom.js";
 import { findingKey, findingTable } from "./findings.js";
-import { ago, number, plural } from "./format.js";
+import { ago, number, plural, prose } from "./format.js";
 import { transitionTable } from "./history.js";
 import { link, pick } from "./route.js";
 import { fully } from "./violations.js";
@@ -130,7 +130,7 @@ function resultArticle(finding, policy) {
     { class: "stack" },
     reason && h("p", {}, reason),
     violations.length > 0 && fully(violations, policy?.remediation),
-    policy?.description && h("p", { class: "muted" }, h("strong", {}, "Why: "), policy.description),
+    policy?.description && h("p", { class: "muted" }, h("strong", {}, "Why: "), prose(policy.description)),
   );
   return h(
     "article",

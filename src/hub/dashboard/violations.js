@@ -1,7 +1,7 @@
 // What was wrong, where, and what to do about it.
 
 import { h } from "./dom.js";
-import { plural } from "./format.js";
+import { plural, prose } from "./format.js";
 import { badge } from "./widgets.js";
 
 /** @import { Breach, Violation } from "./types.d.ts" */
@@ -45,6 +45,6 @@ export function fully(violations, remediation) {
   const remedies = [...new Set(violations.map((violation) => violation.remediation || remediation))];
   return [
     h("ul", { class: "violations" }, items),
-    remedies.map((remedy) => remedy && h("p", { class: "remedy" }, h("strong", {}, "Remedy: "), remedy)),
+    remedies.map((remedy) => remedy && h("p", { class: "remedy" }, h("strong", {}, "Remedy: "), prose(remedy))),
   ];
 }

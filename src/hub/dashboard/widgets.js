@@ -110,7 +110,9 @@ export function paged(total, rows, nothing) {
   const [page, last] = [offset / PAGE_SIZE + 1, Math.ceil(total / PAGE_SIZE)];
   const step = (/** @type {string} */ label, /** @type {number} */ to) => {
     const href = to >= 1 && to <= last && to !== page && amended({ page: to > 1 ? to : undefined });
-    return h("a", { class: "button", href, onclick: () => href && scrollTo(0, 0) }, label);
+    const onclick = (/** @type {{currentTarget: Element}} */ event) =>
+      event.currentTarget.closest(".card")?.scrollIntoView();
+    return h("a", { class: "button", href, onclick }, label);
   };
   if (page > last) return empty("The list ends before this page", "", step("Go to the last page", last));
   const range = `${number(offset + 1)}–${number(Math.min(offset + PAGE_SIZE, total))} of ${number(total)}`;
