@@ -57,8 +57,7 @@ function exceptionTable(exceptions) {
     { title: "Exception", cell: named },
     { title: "Policies", cell: policies },
     { title: "Covers", cell: covers },
-    { title: "Reason", cell: ({ reason }) => reason, shape: "wide" },
-    { title: "Owner", cell: ({ owner }) => owner },
+    { title: "Reason and owner", cell: ({ reason, owner }) => [reason, h("small", {}, owner)] },
     { title: "Expires", cell: expiry, shape: "tight" },
   ]);
 }
