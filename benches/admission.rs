@@ -23,7 +23,12 @@ fn main() -> Result<()> {
     measure("None that match", "--policy ingress-tls", "pod-create-compliant", true)?;
     measure("The eight first guardrails", GUARDRAILS, "pod-create-compliant", true)?;
     measure("Default packs", "", "pod-create-compliant", true)?;
-    measure("Default packs, restricted", "--pack reliability,security,pod-security-restricted", "pod-create-compliant", true)?;
+    measure(
+        "Default packs, restricted",
+        "--pack reliability,security,pod-security-restricted",
+        "pod-create-compliant",
+        true,
+    )?;
     measure("Default packs", "", "deployment-create-bare", false)
 }
 
@@ -42,7 +47,8 @@ impl Server {
     }
 
     fn cpu(&self) -> Result<Duration> {
-        let user_and_system = self.read("stat")?.split(' ').skip(13).take(2).map(str::parse::<u32>).sum::<Result<u32, _>>()?;
+        let user_and_system =
+            self.read("stat")?.split(' ').skip(13).take(2).map(str::parse::<u32>).sum::<Result<u32, _>>()?;
         Ok(TICK * user_and_system)
     }
 
@@ -60,7 +66,9 @@ fn measure(label: &str, policies: &str, review: &str, allowed: bool) -> Result<(
     command.envs(["LISTEN", "HTTP_LISTEN", "HUB_LISTEN"].map(|name| (format!("PARAPET_{name}"), "127.0.0.1:0")));
     let mut server = Server(command.stdout(Stdio::piped()).spawn()?);
     let mut greeting = BufReader::new(server.0.stdout.take().context("no output")?).lines().map_while(Result::ok);
-    let url = greeting.find_map(|line| Some(line.strip_prefix("admission")?.trim().to_owned())).context("the server did not start")?;
+    let url = greeting
+        .find_map(|line| Some(line.strip_prefix("admission")?.trim().to_owned()))
+        .context("the server did not start")?;
 
     let authority = reqwest::Certificate::from_pem(&std::fs::read(folder.path().join("certs/ca.crt"))?)?;
     let client = reqwest::blocking::Client::builder().no_proxy().tls_certs_only([authority]).build()?;
@@ -78,6 +86,12 @@ fn measure(label: &str, policies: &str, review: &str, allowed: bool) -> Result<(
     latencies.sort();
     let percentile = |percent: usize| latencies.get(latencies.len() * percent / 100).copied().unwrap_or_default();
     let ms = |time: Duration| format!("{:.2} ms", time.as_secs_f64() * 1000.0);
-    println!("| {label} | {review} | {} | {} | {} | {} MB |", ms(cpu), ms(percentile(50)), ms(percentile(99)), server.resident_megabytes()?);
+    println!(
+        "| {label} | {review} | {} | {} | {} | {} MB |",
+        ms(cpu),
+        ms(percentile(50)),
+        ms(percentile(99)),
+        server.resident_megabytes()?
+    );
     Ok(())
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::review::API_VERSION;
 use crate::engine::{Action, Outcome, Request, Verdict, Violation};
 use crate::metrics::METRICS;
-use crate::policy::{Json, Severity};
+use crate::policy::{Json, Operation, Severity};
 
 /// Beyond this a message helps nobody, and the API server logs every byte of it.
 const MAX_LINES: usize = 500;
@@ -35,6 +35,7 @@ impl Remark {
 pub struct Decision {
     pub remarks: Vec<Remark>,
     subject: String,
+    is_creation: bool,
 }
 
 impl Decision {
@@ -68,6 +69,7 @@ impl Decision {
                 self.remarks.push(remark(outcome.action_on(violation), outcome.with_remediation(violation), false));
             }
         }
+        self.is_creation = request.operation == Operation::Create;
         if !self.remarks.is_empty() {
             let slash = if request.namespace.is_empty() { "" } else { "/" };
             self.subject = format!("{} {}{slash}{}", request.resource.kind, request.namespace, request.name);
@@ -122,8 +124,11 @@ impl Decision {
         lines.extend(denials.len().checked_sub(MAX_LINES + 1).map(|more| format!("and {} more", more + 1)));
         let companions: BTreeSet<&str> =
             denials.iter().filter_map(|remark| remark.violation.companion.as_deref()).collect();
-        if !companions.is_empty() {
-            let companions = companions.into_iter().collect::<Vec<_>>().join(" and ");
+        if !companions.is_empty() && self.is_creation {
+            let companions = companions.into_iter().collect::<Vec<_>>().join(", ");
+            let companions = companions
+                .rsplit_once(", ")
+                .map_or(companions.clone(), |(others, last)| format!("{others} and {last}"));
             lines.push(format!(
                 "Apply the {companions} first, or set `companions: warn` on the PolicyBinding (--companions warn)."
             ));

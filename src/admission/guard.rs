@@ -44,6 +44,11 @@ pub async fn inspect(world: &World, request: &Request, client: Option<&Client>, 
             remarks.push(remark("valid-document", action, Problem { hint: None, ..problem }.to_string(), hint));
         }
     }
+    remarks.extend(
+        exemption::idle_labels(&world.set, request)
+            .into_iter()
+            .map(|why| remark("exemption-guard", Action::Warn, why, None)),
+    );
     remarks
 }
 

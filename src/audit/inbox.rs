@@ -43,7 +43,7 @@ impl Inbox {
             let mail = mail.get_or_insert_default();
             match *change {
                 Change::Object { resource, .. } if mail.edits.len() >= MAX_EDITS => {
-                    drop(mail.relisted.insert(resource.qualified()))
+                    mail.relisted.extend([resource.qualified()]);
                 }
                 Change::Object { resource, old, new, manager } => {
                     mail.edits.push(Edit {
@@ -53,7 +53,7 @@ impl Inbox {
                         manager: manager.into(),
                     });
                 }
-                Change::Listed(key) => drop(mail.relisted.insert(key.into())),
+                Change::Listed(key) => mail.relisted.extend([key.into()]),
                 Change::Kinds => mail.kinds_changed = true,
             }
             inbox.arrived.notify_one();

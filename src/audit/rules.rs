@@ -128,7 +128,9 @@ pub fn changed(edit: &Edit) -> Option<Declaration> {
 
 /// `None` if the type holds no rules, or cannot be read.
 pub fn all_of_type(key: &str, inventory: &Inventory, cache: Option<&Cache>) -> Option<Vec<Declaration>> {
-    let objects = TYPES.contains(&key).then(|| inventory.list(key, None).ok())??;
+    // Without a cluster, documents among the context objects are not rules.
+    let objects = (TYPES.contains(&key) && (cache.is_some() || key == "namespaces"))
+        .then(|| inventory.list(key, None).ok())??;
     let declare = |object: &Value| {
         let content = Some(content(key, object)).filter(|content| !content.is_null())?;
         let manager = cache.map(|cache| cache.manager_of(key, object.uid())).unwrap_or_default();

@@ -9,8 +9,10 @@ use clap::{Arg, ArgAction, Command};
 
 use crate::policy::{Document, Json, Problem, files};
 
-/// Flags under this heading choose what one query shows, so they are not settings.
-const FILTERS: &str = "Filters";
+/// Flags under these headings say what one run shows or makes, so they are not settings.
+const NOT_SETTINGS: [&str; 2] = ["Filters", "Contents"];
+/// The one setting for which nothing is a choice, not a lack of one.
+const MAY_BE_EMPTY: &str = "exclude_namespace";
 
 pub fn layer(command: Command, arguments: &[OsString]) -> Result<Command, Problem> {
     let command = with_variables(command);
@@ -42,7 +44,9 @@ fn keys(file: &Document) -> impl Iterator<Item = &String> {
 }
 
 fn setting_name(arg: &Arg) -> Option<String> {
-    arg.get_long().filter(|_| arg.get_help_heading() != Some(FILTERS)).map(|long| long.replace('-', "_"))
+    arg.get_long()
+        .filter(|_| !NOT_SETTINGS.contains(&arg.get_help_heading().unwrap_or_default()))
+        .map(|long| long.replace('-', "_"))
 }
 
 fn setting_names(command: &Command) -> BTreeSet<String> {
@@ -52,7 +56,9 @@ fn setting_names(command: &Command) -> BTreeSet<String> {
 fn with_variables(command: Command) -> Command {
     let bind = |arg: Arg| {
         let Some(name) = setting_name(&arg) else { return arg };
-        let arg = arg.env(format!("PARAPET_{}", name.to_uppercase())).hide_env(true);
+        let variable = format!("PARAPET_{}", name.to_uppercase());
+        let is_blank = std::env::var_os(&variable).is_some_and(|value| value.is_empty()) && name != MAY_BE_EMPTY;
+        let arg = if is_blank { arg } else { arg.env(variable).hide_env(true) };
         if matches!(arg.get_action(), ArgAction::SetTrue) {
             arg.value_parser(clap::builder::BoolishValueParser::new())
         } else {
@@ -74,7 +80,14 @@ fn with_defaults(mut command: Command, path: &[&str], file: &Document) -> Result
         let Some(arg) = command.get_arguments().find(|arg| setting_name(arg) == name).cloned() else { continue };
         let setting = file.field(key);
         if !setting.value.is_null() {
-            let values = as_flag_values(&arg, &setting.value);
+            if holds_bare_version(key, &setting.value) {
+                return Err(setting
+                    .place
+                    .problem(format!("`{key}`: YAML reads 1.30 as the number 1.3"))
+                    .hint("put the version in quotes"));
+            }
+            let mut values = as_flag_values(&arg, &setting.value);
+            values.extend((values.is_empty() && name.as_deref() == Some(MAY_BE_EMPTY)).then(String::new));
             check(&arg, &values).map_err(|why| {
                 setting
                     .place
@@ -87,6 +100,19 @@ fn with_defaults(mut command: Command, path: &[&str], file: &Document) -> Result
     Ok(command)
 }
 
+fn holds_bare_version(key: &str, value: &Json) -> bool {
+    let is_here = value.is_f64() && key.to_lowercase().ends_with("version");
+    is_here || value.as_object().into_iter().flatten().any(|(key, value)| holds_bare_version(key, value))
+}
+
+/// `a.b=value`, from `a.b: value` or, as a PolicyBinding writes it, from `a: {b: value}`.
+fn assignments((key, value): (&String, &Json)) -> Vec<String> {
+    match value.as_object().filter(|_| !key.contains('.')) {
+        Some(fields) => fields.iter().map(|(inner, value)| format!("{key}.{inner}={value}")).collect(),
+        None => vec![format!("{key}={value}")],
+    }
+}
+
 fn as_flag_values(arg: &Arg, value: &Json) -> Vec<String> {
     let text = |value: &Json| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     if !matches!(arg.get_action(), ArgAction::Append) {
@@ -96,7 +122,9 @@ fn as_flag_values(arg: &Arg, value: &Json) -> Vec<String> {
     let decoded = value.as_str().and_then(|text| serde_json::from_str::<Vec<Json>>(text).ok());
     match (decoded.as_ref().or(value.as_array()), value) {
         (Some(items), _) => items.iter().map(text).collect(),
-        (None, Json::Object(fields)) => fields.iter().map(|(key, value)| format!("{key}={value}")).collect(),
+        (None, Json::Object(fields)) if arg.get_value_names().into_iter().flatten().any(|name| name.contains('=')) => {
+            fields.iter().flat_map(assignments).collect()
+        }
         (None, single) => vec![text(single)],
     }
 }

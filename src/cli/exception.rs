@@ -15,7 +15,7 @@ pub enum Command {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Filters", group = ArgGroup::new("life").required(true))]
+#[command(next_help_heading = "Contents", group = ArgGroup::new("life").required(true))]
 pub struct New {
     /// The Exception's name [default: from the workload and the policy]
     name: Option<String>,
@@ -83,6 +83,19 @@ pub fn run(Command::New(new): Command) -> Result<Exit> {
     };
     let exception = Declared::new(name, spec, Place::named("the command line"), Source::Files)?;
     exception.spec.check(&exception.place, new.namespace.is_some())?;
+    let library = crate::policy::library::catalog()?;
+    let names = || {
+        library
+            .policies
+            .iter()
+            .map(|policy| policy.name.as_str())
+            .chain(library.packs.iter().map(|pack| pack.name.as_str()))
+    };
+    for unknown in exception.spec.policies.iter().filter(|glob| !names().any(|name| glob.matches(name))) {
+        let suggestion =
+            crate::policy::nearest(&unknown.to_string(), names()).map(|name| format!("; did you mean `{name}`?"));
+        output::note!("note: `{unknown}` is not a built-in policy or pack{}", suggestion.unwrap_or_default());
+    }
     print(&exception.name, new.namespace.as_deref(), &exception.spec)?;
     Ok(Exit::Clean)
 }

@@ -45,13 +45,6 @@ impl<'a> Reader<'a> {
             return Err(problem.hint("set `metadata.name` to a string"));
         }
         let resource = self.kinds.learn(api_version, kind, !value.namespace().is_empty());
-        if let Some((path, why)) = crate::engine::misshapen(&value, &resource, self.settings) {
-            return Err(document
-                .place
-                .at(&path)
-                .problem(format!("{path} {why}"))
-                .hint("the API server would refuse this object"));
-        }
         if !resource.namespaced {
             value.set("metadata.namespace", Value::Undefined);
         } else if value.namespace().is_empty() {

@@ -73,7 +73,7 @@ impl Rules {
         if set.assignments.is_empty() {
             let place = self.paths.first().map_or_else(|| "the command line".into(), |path| path.display().to_string());
             return Err(Problem::new(place, None, "no policy was loaded")
-                .hint("add --pack NAME, --policy NAME, or --policies with a policy in it")
+                .hint("add --pack NAME, --policy NAME, or a policy under --policies; naming any of them turns the default packs off")
                 .into());
         }
         Ok(set)

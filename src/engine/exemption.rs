@@ -101,3 +101,28 @@ pub fn guarded_changes(set: &PolicySet, request: &Request) -> BTreeSet<String> {
     let selected_on = locked_label_keys(set).into_iter().filter(|_| guards_selection);
     set_labels.chain(selected_on).filter(|key| new.label(key) != old.label(key)).map(str::to_owned).collect()
 }
+
+/// Why each exemption label that this request sets does nothing.
+pub fn idle_labels(set: &PolicySet, request: &Request) -> Vec<String> {
+    let is_known = |name: &str| {
+        set.catalog.policies.iter().any(|policy| policy.name == name)
+            || set.catalog.packs.iter().any(|pack| pack.name == name)
+    };
+    let labels = request
+        .object
+        .at("metadata.labels")
+        .entries()
+        .filter(|(key, _)| request.is_namespace() && is_exemption_label(key));
+    let complaint = |(key, value): (&str, &Value)| {
+        let value = value.text().filter(|value| request.old_object.label(key) != Some(value))?;
+        let values: &[&str] = if key == MODE_LABEL { &["audit", "warn", "enforce"] } else { &["true", "false"] };
+        match key.strip_prefix(EXEMPT_PREFIX) {
+            Some(name) if !is_known(name) => {
+                Some(format!("the label {key} does nothing: there is no policy or pack `{name}`"))
+            }
+            _ => (!values.contains(&value))
+                .then(|| format!("the label {key}={value} does nothing: its values are {}", values.join(", "))),
+        }
+    };
+    labels.filter_map(complaint).collect()
+}

@@ -26,7 +26,6 @@ mod request;
 mod resolve;
 mod set;
 mod settings;
-mod shape;
 mod value;
 mod version;
 mod violation;
@@ -45,10 +44,10 @@ pub use request::{Request, User};
 pub use resolve::Selection;
 pub use set::{PolicySet, World};
 pub use settings::{KubernetesVersion, Settings, WorkloadKind};
-pub use shape::{lacks_containers, misshapen};
 pub use value::{Fields, object};
 pub use version::{differs_only_in_status, write_key};
 pub use violation::{Excuse, Violation};
+pub use workload::template_path;
 
 /// What a thread needs for the interpreter and the deepest object that is accepted.
 pub const STACK_BYTES: usize = 16 << 20;

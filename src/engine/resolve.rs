@@ -62,8 +62,11 @@ impl<'a> Resolver<'a> {
         assignments.extend(self.resolve(&default));
         for given in &self.selection.overrides {
             if self.faults.is_empty() && !assignments.iter().any(|assignment| assignment.name() == given.policy) {
-                let problem =
-                    Problem::new("--set", None, format!("policy `{}` is not among those chosen", given.policy));
+                let problem = Problem::new(
+                    "the setting `set`",
+                    None,
+                    format!("policy `{}` is not among those chosen", given.policy),
+                );
                 let chosen = assignments.iter().map(|assignment| assignment.name());
                 let problem = problem.suggest(&given.policy, chosen, &format!("add --policy {}", given.policy));
                 self.faults.push(Fault { resource: None, problem, dangling: false });
@@ -126,6 +129,12 @@ impl<'a> Resolver<'a> {
             let found = find(&self.catalog.packs, |pack| pack, "pack", name, binding.source, binding, &place);
             let Ok(pack) = found.map_err(|problem| self.fault("PolicyBinding", binding, problem)) else { continue };
             self.note_kubernetes_range(pack);
+            if let Some(pin) = binding.spec.pin.packs.get(name).filter(|pin| **pin > pack.spec.version) {
+                self.notes.push(format!(
+                    "binding `{}` pins pack `{name}` at {pin}, but it is only at {}",
+                    binding.name, pack.spec.version
+                ));
+            }
             for (index, entry) in pack.spec.policies.iter().enumerate() {
                 let place = pack.place.at(&format!("policies[{index}]"));
                 let Ok(policy) = self

@@ -98,7 +98,11 @@ impl Document {
             let prefix = if field.is_empty() { String::new() } else { format!("{field}: ") };
             let unknown = complaint.starts_with("unknown ").then(|| complaint.split_once(", expected ")).flatten();
             let Some((unknown, expected)) = unknown else {
-                return place.problem(format!("{prefix}{complaint}"));
+                let problem = place.problem(format!("{prefix}{complaint}"));
+                let wants_quotes = complaint.ends_with("expected a string")
+                    && !complaint.contains("sequence")
+                    && !complaint.contains("map");
+                return if wants_quotes { problem.hint("put the value in quotes") } else { problem };
             };
             let given = unknown.split('`').nth(1).unwrap_or_default();
             let known = expected.split('`').skip(1).step_by(2);

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::files::{self, Found};
-use super::{Document, Json, Problem};
+use super::{API_VERSION, Document, GROUP, Json, Problem};
 
 #[derive(Default)]
 pub struct Manifests {
@@ -49,6 +49,12 @@ impl Manifests {
         if let Some(key) = ["apiVersion", "kind"].into_iter().find(|key| document.text(&format!("/{key}")).is_empty()) {
             let problem = document.place.at(key).problem(format!("the object has no `{key}`"));
             self.problems.push(problem.hint("every Kubernetes object names its apiVersion and kind"));
+            return;
+        }
+        let group = document.text("/apiVersion").split('/').next().unwrap_or_default();
+        if group != GROUP && strsim::damerau_levenshtein(&group.to_lowercase(), GROUP) <= 4 {
+            let problem = document.place.at("apiVersion").problem(format!("unknown group `{group}`"));
+            self.problems.push(problem.hint(format!("Parapet's documents are {API_VERSION}")));
             return;
         }
         let item_kind = document.text("/kind").strip_suffix("List").map(str::to_owned);

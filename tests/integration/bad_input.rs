@@ -120,6 +120,7 @@ fn a_bad_policy_or_setting_stops_start_up_with_its_place_and_a_hint() {
         ),
         ("typo.config", "mode: audit\naudit-onyl: true\n"),
         ("value.config", "\nmode: deny\n"),
+        ("version.config", "kubernetes-version: 1.30\n"),
         ("reserved.config", "policy_input:\n  main: 1\n"),
     ]);
     for (arguments, place, hint) in [
@@ -137,10 +138,11 @@ fn a_bad_policy_or_setting_stops_start_up_with_its_place_and_a_hint() {
         ("--config typo.config", "typo.config:2: unknown setting", "did you mean `audit_only`?"),
         ("--config value.config", "value.config:2: `mode`: invalid value 'deny'", "audit, warn, enforce"),
         ("--config reserved.config", "reserved.config:1:", "`main` is a reserved key"),
+        ("--config version.config", "version.config:1:", "put the version in quotes"),
         ("--register-url https://127.0.0.1:1", "--register-url needs a cluster", "--kubeconfig"),
     ] {
         folder
-            .run(&format!("serve --listen 127.0.0.1:0 --http-listen 127.0.0.1:0 {arguments}"))
+            .run(&format!("serve --listen 127.0.0.1:0 --http-listen 127.0.0.1:0 --hub-listen 127.0.0.1:0 {arguments}"))
             .exits(2)
             .says(place)
             .says(hint);

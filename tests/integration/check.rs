@@ -77,7 +77,16 @@ fn other_files_are_noted_and_broken_ones_are_errors() {
     for (content, cause) in [
         ("kind: Pod\nmetadata:\n  name: [a\nspec: {}\n", "app/broken.yaml:4: invalid YAML"),
         ("kind: Pod\nmetadata: {name: a}\n", "app/broken.yaml:1: the object has no `apiVersion`"),
-        (&WEB.replace("- name", "  name"), "app/broken.yaml:7: spec.template.spec.containers must be a list"),
+        (
+            &WEB.replace("- name", "  name"),
+            "app/broken.yaml:7: the API server would refuse spec.template.spec.containers",
+        ),
+        (
+            &format!("{WEB}      hostPID: 'true'\n"),
+            "app/broken.yaml:10: the API server would refuse spec.template.spec.hostPID",
+        ),
+        (&WEB.replace("apps/v1", "v1"), "did you mean apiVersion apps/v1 and kind Deployment?"),
+        ("apiVersion: parapet.io/v1alpha1\nkind: Exception\n", "unknown group `parapet.io`"),
         (&WEB.replace("    spec:", "    metadata:"), "has no spec.template.spec.containers"),
     ] {
         folder.write("app/broken.yaml", content);

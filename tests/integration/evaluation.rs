@@ -153,6 +153,8 @@ fn patterns_name_the_failing_path() {
             each(json!({"securityContext": {"runAsNonRoot": true}})),
             vec!["containers[0].securityContext.runAsNonRoot", "containers[1].securityContext.runAsNonRoot"],
         ),
+        (each(json!({"name": "!{{ parameters.names }}"})), vec!["containers[0].name"]),
+        (each(json!({"image": "{{ parameters.registries }}/*"})), vec![]),
         (each(json!({"name": "{{ parameters.names }}"})), vec!["containers[1].name"]),
         (
             json!({"pattern": {"spec": {"X(hostNetwork)": null, "X(hostPID)": null, "=(hostIPC)": false}}}),
@@ -173,7 +175,7 @@ fn patterns_name_the_failing_path() {
     ];
     let folder = Folder::with(&[("web.yaml", &deployment("shop", "web", spec).to_string())]);
     for (validate, paths) in cases {
-        let spec = json!({"match": {"kinds": ["Pod"]}, "parameters": {"names": {"default": ["app", "web"]}}, "validate": validate});
+        let spec = json!({"match": {"kinds": ["Pod"]}, "parameters": {"names": {"default": ["web", "app"]}, "registries": {"default": ["reg.example", "other"]}}, "validate": validate});
         folder.write("p.yaml", document("Policy", "shape", spec).to_string());
         let report = folder.run("check web.yaml -p p.yaml -o json").exits(i32::from(!paths.is_empty())).json();
         let found: Vec<_> = items(&report["results"][0]["violations"])

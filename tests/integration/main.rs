@@ -8,12 +8,16 @@
 )]
 
 mod admission;
+mod audit;
 mod bad_input;
 mod check;
 mod custom_resources;
+mod dashboard;
 mod enforcement;
 mod evaluation;
 mod exemptions;
+mod exports;
+mod hub;
 mod library;
 mod reload;
 mod support;

@@ -7,14 +7,13 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use jiff::Timestamp;
 
+use super::refusals;
 use crate::cli::objects::{self, Object, Reader};
 use crate::cli::options::{ClusterOptions, PolicyOptions};
 use crate::cli::output::note;
 use crate::cli::rules::Rules;
 use crate::cluster::{Cache, Cluster, Wanted};
-use crate::engine::{
-    Evaluation, Facts, Inventory, Outcome, PolicySet, Request, SyncState, Value, lacks_containers, ownership,
-};
+use crate::engine::{Evaluation, Facts, Inventory, Outcome, PolicySet, Request, SyncState, Value, ownership};
 use crate::policy::manifest::Manifests;
 use crate::policy::{Catalog, Document, GROUP, Mode, Problem, Problems, Source, crd};
 
@@ -73,6 +72,10 @@ impl Job {
         let mut notes = [checked.notes, rules.notes.clone()].concat();
         let accompanying = accompanying_documents(context.objects.iter().chain(&checked.objects), &mut problems);
 
+        let is_loaded = |name: &String| rules.local.bindings.iter().any(|loaded| loaded.name == *name);
+        if accompanying.bindings.iter().any(|binding| !is_loaded(&binding.name)) {
+            notes.push("a PolicyBinding among the checked files is not applied; load it with --policies".into());
+        }
         let (set, inventory) = match &cluster {
             None => {
                 rules.local.exceptions.extend(accompanying.exceptions);
@@ -83,31 +86,25 @@ impl Job {
                 (set, Some(inventory))
             }
         };
-        notes.extend(set.notes.iter().cloned());
+        let now = options.now.unwrap_or_else(Timestamp::now);
+        let expired =
+            set.catalog.exceptions.iter().filter(|exception| exception.spec.expires_at.is_some_and(|end| end <= now));
+        notes.extend(
+            expired.map(|exception| format!("expired: {}", exception.describe())).chain(set.notes.iter().cloned()),
+        );
         problems.extend(set.faults.iter().map(|fault| &fault.problem).chain(rules.documents.problems()).cloned());
 
         let mut reader = Reader::new(options.namespace.as_deref().unwrap_or("default"), &set.settings);
         inventory.iter().for_each(|inventory| reader.kinds = (*inventory.kinds()).clone());
         checked.objects.iter().for_each(|document| reader.kinds.learn_definition(&document.value));
         let context = reader.read_all(context.objects, &mut problems);
-        let mut objects = reader.read_all(
-            checked.objects.into_iter().filter(|document| document.text("/kind") != "TestSuite").collect(),
-            &mut problems,
-        );
-        objects.retain(|Object { request, place }| {
-            let lacking = lacks_containers(&request.object, &request.resource).zip(place.as_ref());
-            let problem = lacking.map(|(path, place)| {
-                place.at(&path).problem(format!("{} {} has no {path}", request.resource.kind, request.name))
+        let mut objects = Vec::new();
+        for document in checked.objects.into_iter().filter(|document| document.text("/kind") != "TestSuite") {
+            let read = reader.read(&document).and_then(|object| {
+                refusals::check(&document, &object.request.resource, &set.settings).map(|()| object)
             });
-            problem
-                .map(|problem| {
-                    problems.push(
-                        problem
-                            .hint("check the indentation; if this is a patch, check the output of `kustomize build`"),
-                    )
-                })
-                .is_none()
-        });
+            objects.extend(read.map_err(|problem| problems.push(problem)));
+        }
         let inventory = inventory.unwrap_or_else(|| Arc::new(Inventory::for_files(reader.kinds.clone())));
         inventory.set_kinds(reader.kinds);
         // A Namespace in a file must not be able to lift the labels that the cluster has.
@@ -133,7 +130,7 @@ impl Job {
                 }
             }
         }
-        Ok(Self { set, inventory, objects, now: options.now.unwrap_or_else(Timestamp::now), notes, problems })
+        Ok(Self { set, inventory, objects, now, notes, problems })
     }
 
     pub fn judge(&self, request: &Request) -> Vec<Outcome> {
@@ -199,7 +196,12 @@ async fn read_cluster(
                 rules.selection.binding.mode = chosen.mode.unwrap_or(Mode::Audit);
             }
         }
-        let set = rules.build_some()?;
+        let set = rules.build()?;
+        ensure!(
+            !set.assignments.is_empty(),
+            "{} holds no PolicyBinding or Policy, and none was chosen; add --pack NAME",
+            cluster.url
+        );
         let mut wanted: Wanted = rules.wanted_context(&set);
         if options.cluster {
             let judged = subject_types(&set, &inventory, only_kind);

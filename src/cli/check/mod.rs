@@ -2,6 +2,7 @@
 
 mod baseline;
 pub mod job;
+mod refusals;
 mod report;
 
 use std::path::PathBuf;

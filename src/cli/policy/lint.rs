@@ -37,7 +37,10 @@ pub fn run(paths: &[PathBuf]) -> Result<Exit> {
             &Settings::default(),
             &mut compiler,
         );
-        errors.extend(bound.err().into_iter().flat_map(|problems| problems.0));
+        match bound {
+            Ok(set) => warnings.extend(set.notes.into_iter().map(|note| Problem::new("a pin", None, note))),
+            Err(problems) => errors.extend(problems.0),
+        }
     }
     for pack in &own.packs {
         for (index, entry) in pack.spec.policies.iter().enumerate() {

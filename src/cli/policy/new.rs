@@ -16,7 +16,7 @@ pub struct Options {
     #[arg(default_value = ".")]
     parent: PathBuf,
     /// Write the rule as a YAML pattern rather than in Rego
-    #[arg(long, help_heading = "Filters")]
+    #[arg(long, help_heading = "Contents")]
     pattern: bool,
 }
 

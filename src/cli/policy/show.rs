@@ -21,10 +21,10 @@ pub struct Options {
     #[arg(short, long, value_name = "PATH")]
     policies: Vec<PathBuf>,
     /// Print the policy's Rego
-    #[arg(long, help_heading = "Filters")]
+    #[arg(long, help_heading = "Contents")]
     source: bool,
     /// Print a built-in policy's passing and failing examples
-    #[arg(long, help_heading = "Filters", conflicts_with = "source")]
+    #[arg(long, help_heading = "Contents", conflicts_with = "source")]
     examples: bool,
 }
 

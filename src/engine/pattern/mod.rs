@@ -2,6 +2,7 @@
 
 mod condition;
 mod shape;
+mod template;
 
 use shape::{Mismatch, Shape, Walk};
 

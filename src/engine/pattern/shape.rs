@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use wildmatch::WildMatch;
 
 use super::condition::Condition;
+use super::template::{expand, scalar_text};
 use crate::engine::quantity::Quantity;
 use crate::engine::{Fields, Value, json};
 use crate::policy::{Json, Place, Problem, path};
@@ -54,8 +55,8 @@ impl Shape {
                 items.iter().enumerate().map(item).collect::<Result<_, _>>().map(Self::Items)
             }
             Json::String(text) if text.contains("{{") => {
-                let declared = |name: &str| parameters.contains_key(name).then(String::new);
-                substitute(text, declared).map_err(|why| {
+                let declared = crate::engine::object(parameters.keys().map(|name| (name.as_str(), "".into())));
+                expand(text, &declared).map_err(|why| {
                     place.problem(why).hint("a pattern can use {{ parameters.NAME }}; use Rego for more")
                 })?;
                 Ok(Self::Template(text.clone()))
@@ -94,26 +95,6 @@ fn anchor(written: &str) -> Result<(Anchor, &str), String> {
         .find(|(known, _)| *known == sign)
         .map(|(_, anchor)| (anchor, key))
         .ok_or_else(|| format!("unknown anchor `{written}`"))
-}
-
-fn substitute(text: &str, value: impl Fn(&str) -> Option<String>) -> Result<String, String> {
-    let (mut result, mut rest) = (String::new(), text);
-    while let Some((before, opened)) = rest.split_once("{{") {
-        let (variable, after) = opened.split_once("}}").ok_or("`{{` is never closed")?;
-        let replacement = variable.trim().strip_prefix("parameters.").and_then(&value);
-        result += before;
-        result += &replacement.ok_or_else(|| format!("`{}` is not a declared parameter", variable.trim()))?;
-        rest = after;
-    }
-    Ok(result + rest)
-}
-
-fn scalar_text(value: &Value) -> Option<String> {
-    match value {
-        Value::String(text) => Some(text.to_string()),
-        Value::Number(_) | Value::Bool(_) => Some(json::from_value(value).to_string()),
-        _ => None,
-    }
 }
 
 pub struct Mismatch {
@@ -191,12 +172,7 @@ impl<'a> Walk<'a> {
             }
             Shape::Text(text, condition) => Ok(scalar(text, condition, value, at)),
             Shape::Template(template) => {
-                let text = substitute(template, |name| match self.parameters.field(name) {
-                    list @ Value::Array(_) => {
-                        Some(list.items().iter().filter_map(scalar_text).collect::<Vec<_>>().join(" | "))
-                    }
-                    other => scalar_text(other),
-                })?;
+                let text = expand(template, self.parameters)?;
                 Ok(scalar(&text, &Condition::parse(&text)?, value, at))
             }
             Shape::Exactly(wanted) => {

@@ -37,3 +37,9 @@ fn float(text: &str) -> Option<Json> {
     // JSON has one number type, so 1e3 reaches the API server as 1000.
     Some(if value.fract() == 0.0 && value.abs() < 9e15 { (value as i64).into() } else { value.into() })
 }
+
+pub fn binary(text: &str) -> Option<Json> {
+    let bytes =
+        base64::Engine::decode(&base64::prelude::BASE64_STANDARD, text.replace(char::is_whitespace, "")).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into())
+}

@@ -20,12 +20,14 @@ struct Node {
     lines: Lines,
     weight: usize,
     depth: usize,
+    /// An unquoted `<<`.
+    is_merge: bool,
 }
 
 impl Node {
     fn new(value: Json, line: usize) -> Self {
         let weight = NODE_WEIGHT + value.as_str().map_or(0, str::len);
-        Self { value, lines: Lines { line, children: Vec::new() }, weight, depth: 0 }
+        Self { value, lines: Lines { line, children: Vec::new() }, weight, depth: 0, is_merge: false }
     }
 }
 
@@ -33,7 +35,7 @@ impl Node {
 struct Open {
     node: Node,
     anchor: usize,
-    key: Option<(String, usize)>,
+    key: Option<(String, usize, bool)>,
 }
 
 #[derive(Default)]
@@ -55,12 +57,13 @@ pub fn parse(text: &str, file: &Arc<str>, lines_before: usize) -> Result<Vec<Doc
     };
     let mut options = Options::default();
     options.emit_comments = false;
-    options.block_scalar_eof_without_line_feed = true;
     let mut builder = Builder::default();
     for event in Parser::new_from_str_with_options(text, options) {
         let (event, span) =
             event.map_err(|error| problem(error.marker().line(), format!("invalid YAML: {}", error.info())))?;
-        builder.accept(event, span.start.line() + lines_before).map_err(|why| problem(span.start.line(), why))?;
+        builder
+            .accept(event, span.start.line() + lines_before)
+            .map_err(|why| Problem::new(file, Some(span.start.line() + lines_before), why))?;
     }
     let documents = builder.finished.into_iter().filter(|node| !node.value.is_null());
     let place = |lines| Place { file: file.clone(), lines: Some(Arc::new(lines)) };
@@ -83,8 +86,13 @@ impl Builder {
                     Some(suffix) => suffix != "str",
                     None => matches!(style, ScalarStyle::Plain { .. }) && tag.is_none(),
                 };
-                let value = if typed { scalar::resolve(&value) } else { value.into_owned().into() };
-                self.complete(Node::new(value, line), anchor_id)?;
+                let is_merge = typed && value == "<<";
+                let value = match tag.as_deref().and_then(Tag::core_suffix) {
+                    Some("binary") => scalar::binary(&value).ok_or("a !!binary value is not base64")?,
+                    _ if typed => scalar::resolve(&value),
+                    _ => value.into_owned().into(),
+                };
+                self.complete(Node { is_merge, ..Node::new(value, line) }, anchor_id)?;
             }
             Event::Alias { anchor_id, .. } => {
                 let node = self.anchors.get(&anchor_id).ok_or("an alias refers to the node that holds it")?.clone();
@@ -125,7 +133,7 @@ impl Builder {
 
 impl Open {
     fn adopt(&mut self, child: Node) -> Result<(), String> {
-        let Node { value: parent, lines, weight, depth } = &mut self.node;
+        let Node { value: parent, lines, weight, depth, .. } = &mut self.node;
         *weight += child.weight;
         *depth = (*depth).max(child.depth + 1);
         match (parent, self.key.take()) {
@@ -133,14 +141,14 @@ impl Open {
                 items.push(child.value);
                 lines.children.push((Box::default(), Arc::new(child.lines)));
             }
-            (Json::Object(fields), Some((key, _))) if key == "<<" => {
+            (Json::Object(fields), Some((_, _, true))) => {
                 let sources = if let Json::Array(sources) = child.value { sources } else { vec![child.value] };
                 for source in sources.into_iter().rev() {
                     let Json::Object(merged) = source else { return Err("`<<` merges only mappings".into()) };
                     fields.extend(merged);
                 }
             }
-            (Json::Object(fields), Some((key, line))) => {
+            (Json::Object(fields), Some((key, line, _))) => {
                 lines.children.push((key.as_str().into(), Arc::new(Lines { line, ..child.lines })));
                 fields.insert(key, child.value);
             }
@@ -150,7 +158,7 @@ impl Open {
                     Json::Array(_) | Json::Object(_) => return Err("a key must be a string".into()),
                     scalar => scalar.to_string(),
                 };
-                self.key = Some((key, child.lines.line));
+                self.key = Some((key, child.lines.line, child.is_merge));
             }
         }
         Ok(())

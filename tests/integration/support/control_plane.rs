@@ -235,6 +235,18 @@ impl Cluster {
         self.create(&super::objects::namespace("probe", json!({"parapet.dev/exempt": "true"})), "?dryRun=All")
     }
 
+    /// How many requests to change a type the API server has answered, those that changed nothing included.
+    pub fn writes_to(&self, plural: &str) -> u64 {
+        let page = self.kubectl("get --raw /metrics").exits(0).stdout;
+        let is_write = |line: &&str| {
+            ["APPLY", "PATCH", "POST", "PUT", "DELETE"].iter().any(|verb| line.contains(&format!("verb=\"{verb}\"")))
+        };
+        let series = page.lines().filter(|line| {
+            line.starts_with("apiserver_request_total{") && line.contains(&format!(",resource=\"{plural}\""))
+        });
+        series.filter(is_write).map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap()).sum()
+    }
+
     pub fn pods(&self, namespace: &str) -> Vec<Value> {
         items(&self.get(&format!("/api/v1/namespaces/{namespace}/pods"))["items"]).to_vec()
     }

@@ -1,7 +1,9 @@
 //! What the tests share: the command, a running server, a control plane, and objects.
 
+pub mod browser;
 mod control_plane;
 pub mod objects;
+pub mod postgres;
 mod process;
 mod relay;
 mod server;
@@ -12,6 +14,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 pub use control_plane::Cluster;
+pub use process::free_ports;
 pub use serde_json::{Value, json};
 pub use server::Server;
 

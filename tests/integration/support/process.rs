@@ -10,7 +10,7 @@ pub struct Tethered(Child);
 
 impl Tethered {
     pub fn spawn(folder: &Path, program: &str, arguments: &str) -> Self {
-        let log = File::create(folder.join(format!("{program}.log"))).unwrap();
+        let log = File::create(folder.join(format!("{}.log", program.rsplit('/').next().unwrap()))).unwrap();
         let script =
             r#"command -v "$0" >/dev/null || exit 127; "$0" "$@" & read -r _; kill -QUIT $!; sleep 0.2; kill -KILL $!"#;
         let mut shell = Command::new("sh");

@@ -99,6 +99,38 @@ impl Server {
         eventually("events", || Some(self.events(filters)).filter(|events| events.len() == count))
     }
 
+    pub fn local_token(&self) -> String {
+        text(&serde_json::from_str::<Value>(&read_to_string(self.folder.join(".parapet/hub.json")).unwrap()).unwrap()["token"]).into()
+    }
+
+    pub fn api_request(&self, method: reqwest::Method, path: &str) -> reqwest::blocking::RequestBuilder {
+        self.client.request(method, format!("{}/api/v1{path}", self.urls["hub"]))
+    }
+
+    /// A GET from the hub, as its administrator.
+    #[track_caller]
+    pub fn api(&self, path: &str) -> Value {
+        let reply = self.api_request(reqwest::Method::GET, path).bearer_auth(self.local_token()).send().unwrap();
+        assert_eq!(reply.status(), 200, "{path}: {}", reply.text().unwrap());
+        reply.json().unwrap()
+    }
+
+    /// The items of one of the hub's lists, once there are this many.
+    #[track_caller]
+    pub fn await_list(&self, path: &str, count: usize) -> Vec<Value> {
+        let listed = || self.api(path).as_object().unwrap().values().find_map(Value::as_array).unwrap().clone();
+        eventually(&format!("{count} of {path}"), || Some(listed()).filter(|items| items.len() == count))
+    }
+
+    pub fn await_first_audit(&self) {
+        let is_starting = |why: &Value| {
+            ["no audit has reported", "still running", "silent"].iter().any(|words| text(why).contains(words))
+        };
+        super::wait_until("the first audit", || {
+            !items(&self.api("/status")["compliance"]["unknown"]).iter().any(is_starting)
+        });
+    }
+
     pub fn stdout(&self) -> String {
         read_to_string(self.folder.join("stdout.log")).unwrap()
     }
