@@ -195,13 +195,68 @@ spec:
                 description: What holds when the policy passes.
                 type: string
               validate:
-                description: Exactly one of `rego`, `pattern` and `anyPattern`.
+                description: Exactly one of `rego`, `cel`, `pattern` and `anyPattern`.
                 properties:
                   anyPattern:
                     description: Shapes, of which the object must have one.
                     items:
                       x-kubernetes-preserve-unknown-fields: true
                     type: array
+                  cel:
+                    description: CEL, written as in a ValidatingAdmissionPolicy.
+                    properties:
+                      matchConditions:
+                        description: The policy applies only if all of these hold.
+                        items:
+                          properties:
+                            expression:
+                              type: string
+                            name:
+                              type: string
+                          required:
+                          - name
+                          - expression
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                      validations:
+                        items:
+                          properties:
+                            expression:
+                              description: It must be true.
+                              type: string
+                            message:
+                              type: string
+                            messageExpression:
+                              type: string
+                            path:
+                              description: The field that a violation points at.
+                              type: string
+                            reason:
+                              description: Taken for compatibility. A denial's code is always 403.
+                              type: string
+                          required:
+                          - expression
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                      variables:
+                        items:
+                          properties:
+                            expression:
+                              type: string
+                            name:
+                              type: string
+                          required:
+                          - name
+                          - expression
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                    required:
+                    - validations
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   message:
                     description: Replaces the generated message of a pattern's violations.
                     type: string
@@ -421,6 +476,11 @@ spec:
                 - deny
                 - warn
                 type: string
+              coverWorkloads:
+                description: >-
+                  Show imported Pod policies the templates of workloads, as native ones are shown
+                  them.
+                type: boolean
               exceptions:
                 properties:
                   forbidden:

@@ -57,8 +57,9 @@ async fn run(request: PreviewRequest, live: World, cache: Option<&Cache>) -> Res
 
 /// The chosen policies in `enforce`, with the cluster's own Exceptions and settings.
 fn enforcing(request: &PreviewRequest, live: &PolicySet) -> Result<PolicySet, Problems> {
-    let (mut catalog, mut problems) = (Catalog::default(), Vec::new());
-    request.files.iter().for_each(|file| catalog.add_text(&file.name, &file.text, &mut Vec::new(), &mut problems));
+    let (texts, mut problems) =
+        (request.files.iter().map(|file| (file.name.clone(), file.text.clone())).collect(), Vec::new());
+    let mut catalog = Catalog::from_texts(texts, &live.settings.imports, &mut Vec::new(), &mut problems);
     Problems::check(problems)?;
     let (mut packs, mut policies) = catalog.unbound();
     packs.extend(request.packs.iter().cloned());

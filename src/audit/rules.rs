@@ -27,7 +27,7 @@ pub fn in_force(set: &PolicySet) -> RulesInForce {
             description: spec.description.clone(),
             remediation: spec.remediation.clone(),
             severity: spec.severity,
-            mode: assignment.binding.spec.mode,
+            mode: assignment.mode(),
             admission_only: assignment.is_admission_only(),
             packs: assignment.packs.clone(),
         }
@@ -69,7 +69,14 @@ pub fn from_files(set: &PolicySet) -> Vec<Declaration> {
     }
     let catalog = &set.catalog;
     let mut documents = Vec::new();
-    documents.extend(catalog.policies.iter().filter_map(|policy| declare("Policy", policy)));
+    documents.extend(catalog.policies.iter().filter_map(|policy| {
+        let imported = policy.import.as_ref().map(|import| crate::ledger::digest(&import.essence()));
+        declare("Policy", policy).map(|document| Declaration {
+            content: imported
+                .map_or(document.content.clone(), |code| json!({"imported": code, "spec": document.content})),
+            ..document
+        })
+    }));
     documents.extend(catalog.packs.iter().filter_map(|pack| declare("Pack", pack)));
     documents.extend(catalog.exceptions.iter().filter_map(|exception| {
         declare(if exception.namespace.is_some() { "Exception" } else { "ClusterException" }, exception)

@@ -8,6 +8,7 @@ use clap::Args;
 
 use crate::cluster::Cluster;
 use crate::engine::{KubernetesVersion, Override, Selection, Settings, WorkloadKind};
+use crate::policy::import::ImportSettings;
 use crate::policy::library::DEFAULT_PACKS;
 use crate::policy::{BindingSpec, Companions, FailurePolicy, Json, Lifetime, Mode, yaml};
 
@@ -35,6 +36,12 @@ pub struct PolicyOptions {
     /// Whether they deny a CREATE for lack of an object that may follow, such as a PDB
     #[arg(long, default_value = "deny")]
     pub companions: Companions,
+    /// Show imported Pod policies the templates of workloads too
+    #[arg(long)]
+    pub cover_workloads: bool,
+    /// Also load the cluster's Gatekeeper templates and constraints
+    #[arg(long)]
+    pub gatekeeper: bool,
     /// Whether they deny a request that they cannot evaluate
     #[arg(long, default_value = "Fail", ignore_case = true)]
     pub failure_policy: FailurePolicy,
@@ -71,10 +78,19 @@ pub struct EngineOptions {
     policy_input: Option<BTreeMap<String, Json>>,
     /// A type to watch even if no policy declares it
     #[arg(long, value_name = "PLURAL", value_delimiter = ',', value_parser = plural)]
-    pub resources: Vec<String>,
+    resources: Vec<String>,
     /// The only types that are judged; others are only context [default: all that policies match]
     #[arg(long, value_name = "PLURAL", value_delimiter = ',', value_parser = plural)]
     main_resources: Vec<String>,
+    /// The only namespaces whose objects are judged [default: all]
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    namespace_include: Vec<String>,
+    /// Namespaces whose objects are not judged at all; to audit without enforcing, use --exclude-namespace
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    namespace_exclude: Vec<String>,
+    /// Labels for every result
+    #[arg(long, value_name = "YAML", value_parser = mapping::<String>)]
+    policy_labels: Option<BTreeMap<String, String>>,
     /// The longest that one policy may take on one object
     #[arg(long, value_name = "DURATION", default_value = "1s", value_parser = duration)]
     policy_timeout: Duration,
@@ -99,14 +115,18 @@ impl ClusterOptions {
 
 impl PolicyOptions {
     pub fn selection(&self, default_mode: Mode) -> Selection {
-        let chooses_nothing =
-            self.pack.is_empty() && self.policy.is_empty() && self.policies.is_empty() && !self.no_default_packs;
+        let chooses_nothing = self.pack.is_empty()
+            && self.policy.is_empty()
+            && self.policies.is_empty()
+            && !self.no_default_packs
+            && !self.gatekeeper;
         let binding = BindingSpec {
             packs: if chooses_nothing { DEFAULT_PACKS.map(String::from).into() } else { self.pack.clone() },
             policies: self.policy.clone(),
             mode: self.mode.unwrap_or(default_mode),
             companions: self.companions,
             failure_policy: self.failure_policy,
+            cover_workloads: self.cover_workloads,
             ..BindingSpec::default()
         };
         Selection { binding, overrides: self.set.clone(), only_bound: false }
@@ -134,7 +154,10 @@ impl EngineOptions {
             workload_kinds: self.workload_kind.clone(),
             excluded_namespaces: excluded,
             controller_users: self.controller_user.iter().cloned().map(Into::into).collect(),
-            main_resources: self.main_resources.clone(),
+            namespace_include: self.namespace_include.clone(),
+            namespace_exclude: self.namespace_exclude.clone(),
+            policy_labels: self.policy_labels.clone().unwrap_or_default(),
+            imports: ImportSettings { resources: self.resources.clone(), main_resources: self.main_resources.clone() },
             audit_only: false,
             policy_timeout: self.policy_timeout,
         }

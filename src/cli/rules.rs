@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use super::options::PolicyOptions;
-use crate::cluster::Wanted;
 use crate::cluster::documents::Documents;
-use crate::engine::{Compiler, Inventory, PolicySet, Selection, Settings};
+use crate::cluster::gatekeeper::Gatekeeper;
+use crate::cluster::{Cache, Wanted};
+use crate::engine::{Compiler, Fault, Inventory, PolicySet, Selection, Settings};
 use crate::policy::{Catalog, Mode, Problem, Problems, crd, library};
 
 pub struct Rules {
@@ -17,7 +18,8 @@ pub struct Rules {
     /// What the files held that is not a policy.
     pub notes: Vec<String>,
     paths: Vec<PathBuf>,
-    resources: Vec<String>,
+    /// With `--gatekeeper`.
+    gatekeeper: Option<Gatekeeper>,
     library: Catalog,
     compiler: Compiler,
 }
@@ -31,10 +33,19 @@ impl Rules {
             documents: Documents::default(),
             notes: Vec::new(),
             paths: options.policies.clone(),
-            resources: options.engine.resources.clone(),
+            gatekeeper: options.gatekeeper.then(Gatekeeper::default),
             library: library::catalog()?,
             compiler: Compiler::default(),
         };
+        let Settings { namespace_include: included, .. } = &rules.settings;
+        if !included.is_empty() && !included.iter().any(|name| rules.settings.judges_namespace(name)) {
+            return Err(Problem::new(
+                "the setting `namespace_exclude`",
+                None,
+                "it excludes every namespace that `namespace_include` names",
+            )
+            .into());
+        }
         rules.local = rules.read_files()?;
         Ok(rules)
     }
@@ -42,7 +53,7 @@ impl Rules {
     fn read_files(&mut self) -> Result<Catalog, Problems> {
         let mut problems = Vec::new();
         self.notes.clear();
-        let files = Catalog::read(&self.paths, &mut self.notes, &mut problems);
+        let files = Catalog::read(&self.paths, &self.settings.imports, &mut self.notes, &mut problems);
         Problems::check(problems)?;
         let mut catalog = self.library.clone();
         catalog.extend(&files);
@@ -59,12 +70,26 @@ impl Rules {
 
     pub fn follow(&mut self, inventory: &Inventory) {
         self.documents.refresh(inventory, &self.local.libraries);
+        self.follow_gatekeeper(inventory);
+    }
+
+    pub fn follow_gatekeeper(&mut self, inventory: &Inventory) {
+        self.gatekeeper.iter_mut().for_each(|gatekeeper| gatekeeper.refresh(inventory, &self.settings.imports));
     }
 
     pub fn build(&mut self) -> Result<PolicySet, Problems> {
         let mut catalog = self.local.clone();
         catalog.extend(&self.documents.catalog());
-        PolicySet::build(&catalog, &self.selection, &self.settings, &mut self.compiler)
+        self.gatekeeper.iter().for_each(|gatekeeper| catalog.extend(&gatekeeper.catalog));
+        let mut set = PolicySet::build(&catalog, &self.selection, &self.settings, &mut self.compiler)?;
+        let unloadable =
+            self.documents.problems().chain(self.gatekeeper.iter().flat_map(|gatekeeper| &gatekeeper.problems));
+        set.faults.extend(unloadable.map(|problem| Fault {
+            resource: None,
+            problem: problem.clone(),
+            dangling: false,
+        }));
+        Ok(set)
     }
 
     /// A set with no policy would pass everything.
@@ -80,14 +105,26 @@ impl Rules {
     }
 
     /// The custom resources that hold rules.
-    pub fn wanted_documents() -> Wanted {
-        Wanted { resources: crd::RESOURCES.map(String::from).into(), kinds: Vec::new() }
+    pub fn wanted_documents(&self, inventory: &Inventory) -> Wanted {
+        let gatekeeper = self.gatekeeper.iter().flat_map(|_| Gatekeeper::resources(inventory));
+        Wanted {
+            resources: crd::RESOURCES.into_iter().map(String::from).chain(gatekeeper).collect(),
+            kinds: Vec::new(),
+        }
+    }
+
+    /// Returns once the custom resources are listed.
+    pub async fn watch_documents(&self, cache: &Cache, holder: &'static str) {
+        // Twice, because Gatekeeper's templates say which types hold its constraints.
+        for _ in 0..2 {
+            cache.add(holder, &self.wanted_documents(&cache.inventory)).await;
+        }
     }
 
     /// What must be watched to evaluate `set`.
     pub fn wanted_context(&self, set: &PolicySet) -> Wanted {
         let mut resources = set.context_resources();
-        resources.extend(self.resources.iter().cloned().chain(["namespaces".into()]));
+        resources.extend(self.settings.imports.resources.iter().cloned().chain(["namespaces".into()]));
         let kinds = set.assignments.iter().flat_map(|assignment| &assignment.policy.spec().matches.kinds);
         Wanted { resources, kinds: kinds.filter(|kind| !kind.is_wildcard()).cloned().collect() }
     }

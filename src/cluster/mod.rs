@@ -8,6 +8,7 @@ mod cache;
 pub mod certificates;
 mod discovery;
 pub mod documents;
+pub mod gatekeeper;
 mod live;
 pub mod registration;
 mod stored;

@@ -30,6 +30,11 @@ impl Assignment {
         self.policy.name()
     }
 
+    /// The mode before schedules and labels.
+    pub fn mode(&self) -> Mode {
+        self.binding.spec.mode.min(self.policy.ceiling())
+    }
+
     /// Whether both give the same outcomes.
     pub fn is_same_as(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.policy, &other.policy)
@@ -59,6 +64,9 @@ impl Assignment {
     pub fn fails_closed(&self) -> bool {
         let spec = &self.binding.spec;
         let off_hours = spec.schedule.as_ref().and_then(|schedule| schedule.otherwise());
-        (spec.mode == Mode::Enforce || off_hours == Some(Mode::Enforce)) && spec.failure_policy == FailurePolicy::Fail
+        (spec.mode == Mode::Enforce || off_hours == Some(Mode::Enforce))
+            && spec.failure_policy == FailurePolicy::Fail
+            && self.policy.ceiling() == Mode::Enforce
+            && !self.policy.fails_open()
     }
 }

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
+use super::adapters::{Derived, Rule};
 use super::parameters::Schema;
-use super::pattern::Patterns;
-use super::rego::{Program, Reads, Run};
-use super::{Value, Violation};
-use crate::policy::{Operation, Policy, PolicySpec, Problem, RegoModule, Scope, Source};
+use super::rego::Reads;
+use crate::policy::{Mode, Operation, Policy, PolicySpec, Problem, RegoModule, Scope, Source};
 
 pub struct CompiledPolicy {
     pub document: Arc<Policy>,
@@ -15,39 +14,28 @@ pub struct CompiledPolicy {
     pub strict: bool,
     /// It says nothing about a stored object.
     pub admission_only: bool,
-    rule: Rule,
-}
-
-enum Rule {
-    Rego(Box<Program>),
-    Patterns(Patterns),
+    pub(super) rule: Rule,
+    pub(super) derived: Derived,
 }
 
 impl CompiledPolicy {
     pub fn compile(document: &Arc<Policy>, libraries: &[RegoModule]) -> Result<Self, Problem> {
         let spec = &document.spec;
-        let (rule, reads) = match &document.rego {
-            Some(module) => {
-                let program = Program::compile(module, libraries)?;
-                program.require_rule("violation")?;
-                let reads = program.reads().clone();
-                (Rule::Rego(Box::new(program)), reads)
-            }
-            None => (Rule::Patterns(Patterns::compile(document)?), Reads::of(&["main", "parameters"])),
-        };
+        let (rule, reads) = Rule::compile(document, libraries)?;
         let matches = &spec.matches;
         let judges_creation =
             matches.covers_object() && matches.operations_on("").any(|operation| operation == Operation::Create);
         Ok(Self {
             parameters: Schema::compile(document)?,
-            strict: spec.strict.unwrap_or_else(|| reads.may_read(&["request"])),
-            admission_only: reads.needs_user()
+            strict: spec.strict.unwrap_or_else(|| document.import.is_some() || reads.may_read(&["request"])),
+            admission_only: reads.needs_user_at("request")
                 || !judges_creation
                 || !matches.users.is_empty()
                 || !matches.groups.is_empty(),
             document: document.clone(),
             reads,
             rule,
+            derived: Derived::default(),
         })
     }
 
@@ -64,11 +52,13 @@ impl CompiledPolicy {
         self.spec().context.iter().filter(|need| need.scope == Scope::Namespace).map(|need| need.resource.as_str())
     }
 
-    pub fn violations(&self, input: &Value, run: Run) -> Result<Vec<Violation>, String> {
-        match &self.rule {
-            Rule::Rego(program) => Violation::read_all(&program.evaluate("violation", input, run)?),
-            Rule::Patterns(patterns) => patterns.violations(input),
-        }
+    /// The strongest mode that an imported policy asks for.
+    pub fn ceiling(&self) -> Mode {
+        self.document.import.as_ref().map_or(Mode::Enforce, |import| import.ceiling)
+    }
+
+    pub fn fails_open(&self) -> bool {
+        self.document.import.as_ref().is_some_and(|import| import.fails_open)
     }
 }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::adapters::{Ruled, Ruling};
 use super::assignment::Pinned;
 use super::input::Scene;
 use super::matching::{Target, View};
@@ -104,24 +105,28 @@ impl<'a> Evaluation<'a> {
             capped_by: standing.capped_by,
             reason: None,
             violations: Vec::new(),
+            labels: BTreeMap::new(),
             operation: request.operation,
             // A node that cannot register or report takes its Pods with it, Parapet's included.
-            fails_open: request.resource.is("", "Node"),
+            fails_open: request.resource.is("", "Node") || assignment.policy.fails_open(),
         };
         let obstacle = self.facts.obstacle.clone().map_or(Ok(()), Err);
-        match (obstacle.and(matched).and_then(|_| self.violations(assignment, view, limit)), standing.exemption) {
-            (Ok(violations), _) if violations.is_empty() => {}
-            (Ok(violations), Some(exemption)) => {
-                (outcome.verdict, outcome.reason, outcome.violations) = (Verdict::Exempt, Some(exemption), violations);
+        match obstacle.and(matched).and_then(|_| self.ruling(assignment, view, limit)).transpose()? {
+            Ok(Ruling { violations, labels }) => {
+                (outcome.violations, outcome.labels) = (violations, labels);
+                match standing.exemption {
+                    _ if outcome.violations.is_empty() => {}
+                    Some(exemption) => (outcome.verdict, outcome.reason) = (Verdict::Exempt, Some(exemption)),
+                    None => {
+                        outcome.verdict = Verdict::Fail;
+                        self.apply_exceptions(&mut outcome);
+                    }
+                }
             }
-            (Ok(violations), None) => {
-                (outcome.verdict, outcome.violations) = (Verdict::Fail, violations);
-                self.apply_exceptions(&mut outcome);
-            }
-            (Err(why), exemption) => {
+            Err(why) => {
                 (outcome.verdict, outcome.reason) = (Verdict::Error, Some(why));
-                if exemption.is_some() {
-                    (outcome.mode, outcome.capped_by) = (Mode::Audit, exemption);
+                if standing.exemption.is_some() {
+                    (outcome.mode, outcome.capped_by) = (Mode::Audit, standing.exemption);
                 }
             }
         }
@@ -132,7 +137,7 @@ impl<'a> Evaluation<'a> {
     /// The input that `judge` gives the policy.
     pub fn input_of(&self, assignment: &Assignment) -> Option<Value> {
         let scene = self.scene(assignment, self.set.view(assignment, self.request)?);
-        self.input(&assignment.policy, &scene).ok()
+        self.rego_input(&assignment.policy, &scene).ok()
     }
 
     fn shown(&self, view: View, old: bool) -> &Value {
@@ -152,6 +157,7 @@ impl<'a> Evaluation<'a> {
             operation: self.request.operation,
             subresource: &self.request.subresource,
             parameters: &assignment.parameters,
+            is_template: view != View::Itself,
         }
     }
 
@@ -167,23 +173,21 @@ impl<'a> Evaluation<'a> {
     }
 
     fn selects(&self, assignment: &Assignment, object: &Value) -> Result<bool, String> {
-        let target = Target { request: self.request, object, namespace: &self.facts.namespace };
+        let target =
+            Target { request: self.request, object, namespace: &self.facts.namespace, ignores_namespace: false };
+        let ignores_namespace =
+            assignment.policy.document.import.is_some() && self.request.governing_namespace().is_empty();
         Ok(target.is_matched_by(&assignment.binding.spec.matches)?
-            && target.is_matched_by(&assignment.policy.spec().matches)?)
+            && Target { ignores_namespace, ..target }.is_matched_by(&assignment.policy.spec().matches)?)
     }
 
-    fn violations(
-        &self,
-        assignment: &Assignment,
-        view: View,
-        limit: &dyn Fn() -> Duration,
-    ) -> Result<Vec<Violation>, String> {
+    fn ruling(&self, assignment: &Assignment, view: View, limit: &dyn Fn() -> Duration) -> Ruled {
         let run = |scene: &Scene| self.run_as_pinned(assignment, scene, limit);
         let scene = self.scene(assignment, view);
-        let mut violations = run(&scene)?;
-        if violations.is_empty() {
-            return Ok(violations);
-        }
+        let (mut violations, labels) = match run(&scene)? {
+            Some(Ruling { violations, labels }) if !violations.is_empty() => (violations, labels),
+            nothing_found => return Ok(nothing_found),
+        };
         if let (Err(why), false) = (&self.facts.namespace, assignment.binding.spec.locked) {
             return Err(format!("the namespace's exemptions are unknown: {why}"));
         }
@@ -191,7 +195,7 @@ impl<'a> Evaluation<'a> {
             let before =
                 Scene { main: &main, old: &Value::Undefined, operation: Operation::Create, subresource: "", ..scene };
             // An error on the predecessor excuses nothing.
-            let known = in_both(&violations, &run(&before).unwrap_or_default());
+            let known = in_both(&violations, &run(&before).ok().flatten().unwrap_or_default().violations);
             violations
                 .iter_mut()
                 .zip(known)
@@ -203,28 +207,22 @@ impl<'a> Evaluation<'a> {
                 *path = workload::path_in_workload(path, &self.request.object, template);
             }
         }
-        Ok(violations)
+        Ok(Some(Ruling { violations, labels }))
     }
 
     /// The violations at the binding's pin, then those that only today's rule finds.
-    fn run_as_pinned(
-        &self,
-        assignment: &Assignment,
-        scene: &Scene,
-        limit: &dyn Fn() -> Duration,
-    ) -> Result<Vec<Violation>, String> {
-        let policy = &assignment.policy;
-        let run = |scene: &Scene| policy.violations(&self.input(policy, scene)?, Run { now: self.now, limit: limit() });
+    fn run_as_pinned(&self, assignment: &Assignment, scene: &Scene, limit: &dyn Fn() -> Duration) -> Ruled {
+        let run = |scene: &Scene| self.rule_on(&assignment.policy, scene, Run { now: self.now, limit: limit() });
         let mut pinned = match &assignment.pinned {
             Pinned::Unchanged => return run(scene),
-            Pinned::Absent => Vec::new(),
-            Pinned::Parameters(parameters) => run(&Scene { parameters, ..*scene })?,
+            Pinned::Absent => Ruling::default(),
+            Pinned::Parameters(parameters) => run(&Scene { parameters, ..*scene })?.unwrap_or_default(),
         };
-        let current = run(scene)?;
-        let known = in_both(&current, &pinned);
+        let Some(Ruling { violations: current, .. }) = run(scene)? else { return Ok(None) };
+        let known = in_both(&current, &pinned.violations);
         let newer = current.into_iter().zip(known).filter(|(_, known)| !known);
-        pinned.extend(newer.map(|(violation, _)| Violation { excuse: Some(Excuse::Pin), ..violation }));
-        Ok(pinned)
+        pinned.violations.extend(newer.map(|(violation, _)| Violation { excuse: Some(Excuse::Pin), ..violation }));
+        Ok(Some(pinned))
     }
 
     /// What was already there, as the policy would be shown it: its violations are not new.

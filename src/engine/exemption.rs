@@ -32,6 +32,7 @@ pub fn standing(
         standing.capped_by = (standing.mode < spec.mode).then(|| "outside the binding's schedule".into());
     }
     let name = request.governing_namespace();
+    standing.cap(assignment.policy.ceiling(), || "the action that the imported policy asks for".into());
     if settings.audit_only {
         standing.cap(Mode::Audit, || "--audit-only".into());
     }

@@ -10,6 +10,8 @@ pub struct Scene<'a> {
     pub operation: Operation,
     pub subresource: &'a str,
     pub parameters: &'a Value,
+    /// `main` is a workload's template, shown as a Pod.
+    pub is_template: bool,
 }
 
 impl Evaluation<'_> {
@@ -24,7 +26,11 @@ impl Evaluation<'_> {
         fields.extend(read(&["request"]).then(|| ("request", self.request_input(scene))));
         if read(&["context"]) || read(&["fleet"]) {
             let cluster = ("cluster", object([("name", settings.cluster_name.as_str().into())]));
-            let resources = ("resources", self.resources(policy)?);
+            let resources = self.resources(policy)?;
+            let resources = (
+                "resources",
+                if policy.document.import.is_some() { self.as_collected(policy, resources) } else { resources },
+            );
             if read(&["fleet"]) {
                 let clusters = object([(settings.cluster_name.as_str(), object([cluster.clone(), resources.clone()]))]);
                 fields.push(("fleet", object([("clusters", clusters)])));
@@ -47,7 +53,7 @@ impl Evaluation<'_> {
         ])
     }
 
-    fn resources(&self, policy: &CompiledPolicy) -> Result<Value, String> {
+    pub(super) fn resources(&self, policy: &CompiledPolicy) -> Result<Value, String> {
         let mut resources = Vec::new();
         for need in &policy.spec().context {
             let objects = match (need.scope, self.facts.fresh.get(&need.resource)) {

@@ -20,17 +20,19 @@ pub fn view<'a>(
     settings: &'a Settings,
 ) -> Option<View<'a>> {
     let (own, bound) = (&assignment.policy.spec().matches, &assignment.binding.spec.matches);
+    let covers_workloads = assignment.policy.document.import.is_none() || assignment.binding.spec.cover_workloads;
     let view = if own.names_kind(&resource.group, &resource.kind) {
         View::Itself
-    } else if own.names_kind("", "Pod") && subresource.is_empty() && operation != Operation::Delete {
+    } else if own.names_kind("", "Pod") && covers_workloads && subresource.is_empty() && operation != Operation::Delete
+    {
         View::Template(workload::template_path(resource, settings)?)
     } else {
         return None;
     };
     // A registration's rules are worked out from kinds, before their plurals are known.
-    if !(settings.main_resources.is_empty()
+    if !(settings.imports.main_resources.is_empty()
         || resource.plural.is_empty()
-        || settings.main_resources.iter().any(|name| resource.is_named(name)))
+        || settings.imports.main_resources.iter().any(|name| resource.is_named(name)))
     {
         return None;
     }
@@ -63,6 +65,8 @@ pub struct Target<'a> {
     /// The object whose labels count.
     pub object: &'a Value,
     pub namespace: &'a Result<Value, String>,
+    /// In Gatekeeper and in Kubernetes, a cluster-scoped object passes every test of its namespace.
+    pub ignores_namespace: bool,
 }
 
 impl Target<'_> {
@@ -72,7 +76,9 @@ impl Target<'_> {
         let user = request.user.as_ref();
         let allows = |globs: &[Glob], test: &dyn Fn(&[Glob]) -> bool| globs.is_empty() || test(globs);
         let plain = allows(&matches.names, &|globs| Glob::any(globs, &request.name))
-            && allows(&matches.namespaces, &|globs| Glob::any(globs, request.governing_namespace()))
+            && allows(&matches.namespaces, &|globs| {
+                self.ignores_namespace || Glob::any(globs, request.governing_namespace())
+            })
             && allows(&matches.users, &|globs| user.is_some_and(|user| Glob::any(globs, user.name())))
             && allows(&matches.groups, &|globs| {
                 user.is_some_and(|user| user.groups().any(|group| Glob::any(globs, group)))
@@ -84,7 +90,7 @@ impl Target<'_> {
             return Ok(false);
         }
         for exclusion in &matches.exclude {
-            if self.is_of_type(exclusion) && self.is_matched_by(exclusion)? {
+            if !self.ignores_namespace && self.is_of_type(exclusion) && self.is_matched_by(exclusion)? {
                 return Ok(false);
             }
         }
@@ -110,7 +116,7 @@ impl Target<'_> {
     }
 
     fn selects_namespace(&self, selector: &Option<Selector>) -> Result<bool, String> {
-        let Some(selector) = selector else { return Ok(true) };
+        let Some(selector) = selector.as_ref().filter(|_| !self.ignores_namespace) else { return Ok(true) };
         let namespace = self.namespace.as_ref().map_err(String::clone)?;
         Ok(selector.selects(|key| namespace.label(key)))
     }

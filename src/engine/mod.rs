@@ -4,7 +4,9 @@
 //! policy under one binding. An [`Evaluation`] of a [`Request`] gives each an [`Outcome`]. What only
 //! a cluster knows arrives as data: an [`Inventory`] of objects, and the [`Facts`] of one request.
 
+mod adapters;
 mod assignment;
+mod cel;
 mod compiled;
 mod defaults;
 mod evaluate;
@@ -41,6 +43,7 @@ pub use outcome::{Action, Outcome, Summary, Verdict};
 pub use parameters::Override;
 pub use regorus::Value;
 pub use request::{Request, User};
+pub use resolve::Fault;
 pub use resolve::Selection;
 pub use set::{PolicySet, World};
 pub use settings::{KubernetesVersion, Settings, WorkloadKind};

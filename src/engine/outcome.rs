@@ -104,6 +104,8 @@ pub struct Outcome {
     /// Why the verdict is `exempt` or `error`.
     pub reason: Option<String>,
     pub violations: Vec<Violation>,
+    /// An imported policy's own labels.
+    pub labels: std::collections::BTreeMap<String, String>,
     pub operation: Operation,
     /// An error here must not deny, whatever the binding says.
     pub fails_open: bool,

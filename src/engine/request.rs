@@ -20,6 +20,8 @@ pub struct Request {
     pub old_object: Value,
     /// The stored object that a request such as `exec` is about.
     pub parent: Value,
+    /// The new and the old Scale, as they were sent.
+    pub scales: Option<(Value, Value)>,
     /// `None` outside admission.
     pub user: Option<User>,
     pub dry_run: bool,
@@ -50,6 +52,7 @@ impl Request {
             name: name.into(),
             old_object: Value::Undefined,
             parent: Value::Undefined,
+            scales: None,
             user: None,
             dry_run: false,
             resource,
@@ -77,6 +80,7 @@ impl Request {
             self.parent = parent.clone();
             return;
         }
+        self.scales = Some((self.object.clone(), self.old_object.clone()));
         for scale in [&mut self.object, &mut self.old_object].into_iter().filter(|scale| scale.is_present()) {
             // A Scale leaves a zero out, where a workload's missing count would mean one.
             let replicas = Some(scale.at("spec.replicas").clone()).filter(Value::is_present).unwrap_or(0u64.into());

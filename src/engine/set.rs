@@ -71,7 +71,8 @@ impl PolicySet {
     }
 
     pub(super) fn view(&self, assignment: &Assignment, request: &Request) -> Option<View<'_>> {
-        let judgeable = request.user.is_some() || !assignment.is_admission_only();
+        let judgeable = (request.user.is_some() || !assignment.is_admission_only())
+            && self.settings.judges_namespace(&request.namespace);
         judgeable.then(|| {
             matching::view(assignment, &request.resource, &request.subresource, request.operation, &self.settings)
         })?
@@ -87,8 +88,8 @@ impl PolicySet {
     /// would all be held in memory, nor the types that change every few seconds.
     pub fn judges_stored(&self, assignment: &Assignment, resource: &ResourceType) -> bool {
         let mut kinds = assignment.policy.spec().matches.kinds.iter().chain(&assignment.binding.spec.matches.kinds);
-        let needs_naming =
-            matches!(resource.kind.as_str(), "Secret" | "Event" | "Lease") && self.settings.main_resources.is_empty();
+        let needs_naming = matches!(resource.kind.as_str(), "Secret" | "Event" | "Lease")
+            && self.settings.imports.main_resources.is_empty();
         (!needs_naming || kinds.any(|kind| kind.kind == resource.kind))
             && !assignment.is_admission_only()
             && matching::view(assignment, resource, "", Operation::Create, &self.settings).is_some()
@@ -107,7 +108,7 @@ impl PolicySet {
         let can_be_owned =
             |resource: &Arc<ResourceType>| matches!(resource.kind.as_str(), "Pod" | "ReplicaSet" | "Job");
         let is_needed = self.subject_types(kinds).iter().any(can_be_owned)
-            && (self.settings.main_resources.is_empty() || !self.catalog.exceptions.is_empty());
+            && (self.settings.imports.main_resources.is_empty() || !self.catalog.exceptions.is_empty());
         workload::kinds(&self.settings)
             .filter(|_| is_needed)
             .filter_map(|(group, kind, _)| kinds.by_kind(group, kind).cloned())

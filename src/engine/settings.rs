@@ -5,6 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
+use crate::policy::import::ImportSettings;
 use crate::policy::{Glob, Json, KindPattern};
 
 #[derive(Clone, Debug)]
@@ -18,8 +19,12 @@ pub struct Settings {
     pub excluded_namespaces: Vec<String>,
     /// Identities trusted to create objects from their owners' templates, beside Kubernetes' own.
     pub controller_users: Vec<Glob>,
-    /// The only types that are subjects; empty for all.
-    pub main_resources: Vec<String>,
+    pub imports: ImportSettings,
+    /// The only namespaces whose objects are subjects; empty for all.
+    pub namespace_include: Vec<String>,
+    pub namespace_exclude: Vec<String>,
+    /// Added to the labels of every result.
+    pub policy_labels: BTreeMap<String, String>,
     pub audit_only: bool,
     pub policy_timeout: Duration,
 }
@@ -34,7 +39,10 @@ impl Default for Settings {
             workload_kinds: Vec::new(),
             excluded_namespaces: Vec::new(),
             controller_users: Vec::new(),
-            main_resources: Vec::new(),
+            imports: ImportSettings::default(),
+            namespace_include: Vec::new(),
+            namespace_exclude: Vec::new(),
+            policy_labels: BTreeMap::new(),
             audit_only: false,
             policy_timeout: Duration::from_secs(1),
         }
@@ -42,6 +50,14 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// Cluster-scoped objects, whose namespace is "", always are.
+    pub fn judges_namespace(&self, name: &str) -> bool {
+        let lists = |names: &[String]| names.iter().any(|listed| listed == name);
+        name.is_empty()
+            || ((self.namespace_include.is_empty() || lists(&self.namespace_include))
+                && !lists(&self.namespace_exclude))
+    }
+
     pub const RESERVED_INPUT_KEYS: [&str; 8] =
         ["schema_version", "source", "main", "subject", "context", "fleet", "request", "parameters"];
 }

@@ -38,7 +38,7 @@ pub struct FindingFilter {
     /// A namespace, or - for cluster-scoped objects
     #[arg(short, long)]
     pub namespace: Option<String>,
-    /// The subject's API group
+    /// The subject's API group, or - for the core group
     #[arg(long)]
     pub group: Option<String>,
     #[arg(long)]
@@ -144,7 +144,7 @@ impl FindingFilter {
     fn on_subjects(&self, visibility: Visibility) -> Sql {
         visibility
             .clause(&self.cluster, &self.namespace)
-            .when(self.group.as_ref(), |group| sql!("AND api_group = ?", group))
+            .when(self.group.as_ref(), |group| sql!("AND api_group = ?", if group == "-" { "" } else { group }))
             .when(self.kind.as_ref(), |kind| sql!("AND lower(kind) = ?", &kind.to_lowercase()))
             .when(self.name.as_ref(), |name| sql!("AND name = ?", name))
             .when(self.app.as_ref(), |app| sql!("AND app = ?", app))

@@ -57,7 +57,7 @@ pub struct HistoryFilter {
     /// A namespace, or - for cluster-scoped objects
     #[arg(short, long)]
     pub namespace: Option<String>,
-    /// The subject's API group
+    /// The subject's API group, or - for the core group
     #[arg(long)]
     pub group: Option<String>,
     #[arg(long)]
@@ -147,7 +147,7 @@ impl Ledger {
     ) -> Result<Paged<Transition>> {
         let source = sql!("FROM transitions")
             .then(visibility.clause(&filter.cluster, &filter.namespace))
-            .when(filter.group.as_ref(), |group| sql!("AND api_group = ?", group))
+            .when(filter.group.as_ref(), |group| sql!("AND api_group = ?", if group == "-" { "" } else { group }))
             .when(filter.kind.as_ref(), |kind| sql!("AND lower(kind) = ?", &kind.to_lowercase()))
             .when(filter.name.as_ref(), |name| sql!("AND name = ?", name))
             .when(filter.policy.as_ref(), |policy| sql!("AND policy = ?", policy))

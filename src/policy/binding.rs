@@ -29,6 +29,8 @@ pub struct BindingSpec {
     pub strict: bool,
     /// Ignore exemption labels and Exceptions, and take documents only from this binding's own source.
     pub locked: bool,
+    /// Show imported Pod policies the templates of workloads, as native ones are shown them.
+    pub cover_workloads: bool,
     /// When `mode` applies.
     pub schedule: Option<Schedule>,
     /// Rules added or tightened after these versions are only audited.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 
+use super::import::{self, Import, ImportSettings};
 use super::manifest::Manifests;
 use super::pack::PackSpec;
 use super::{
@@ -39,6 +40,8 @@ pub struct Policy {
     pub declared: Declared<PolicySpec>,
     /// `validate.rego`, with its place in its file.
     pub rego: Option<RegoModule>,
+    /// Set for another engine's policy.
+    pub import: Option<Import>,
 }
 
 impl Deref for Policy {
@@ -103,40 +106,62 @@ pub struct Catalog {
 
 impl Catalog {
     /// Reads policy files and folders. Problems leave the other documents loaded.
-    pub fn read(roots: &[PathBuf], notes: &mut Vec<String>, problems: &mut Vec<Problem>) -> Self {
-        let mut catalog = Self::default();
+    pub fn read(
+        roots: &[PathBuf],
+        settings: &ImportSettings,
+        notes: &mut Vec<String>,
+        problems: &mut Vec<Problem>,
+    ) -> Self {
         let found = files::find(roots, files::POLICY_EXTENSIONS).map_err(|problem| problems.push(problem));
-        for file in found.unwrap_or_default() {
-            match files::read_text(&file.path) {
-                Ok(text) => catalog.add_text(&files::display_name(&file.path), &text, notes, problems),
-                Err(problem) => problems.push(problem),
-            }
-        }
-        problems.extend(catalog.unmatched_rules());
-        notes.dedup();
-        catalog
+        let read = |file: files::Found| {
+            Some((
+                files::display_name(&file.path),
+                files::read_text(&file.path).map_err(|problem| problems.push(problem)).ok()?,
+            ))
+        };
+        Self::from_texts(found.unwrap_or_default().into_iter().filter_map(read).collect(), settings, notes, problems)
     }
 
-    /// Adds whatever one file holds.
-    pub fn add_text(&mut self, file: &str, text: &str, notes: &mut Vec<String>, problems: &mut Vec<Problem>) {
-        if files::has_extension(file.as_ref(), &["rego"]) {
-            return problems.extend(self.add_rego(RegoModule::new(file, text), Source::Files).err());
-        }
-        let mut manifests = Manifests::default();
-        yaml::documents(text, file, 0)
-            .map_err(|problem| problems.push(problem))
-            .into_iter()
-            .flatten()
-            .for_each(|document| manifests.add(document));
-        problems.append(&mut manifests.problems);
-        notes.append(&mut manifests.notes);
-        for document in &manifests.objects {
-            match self.add_document(document, Source::Files) {
-                Ok(true) => {}
-                Ok(false) => notes.push(format!("skipped {} in {file}: not a policy", document.text("/kind"))),
-                Err(problem) => problems.push(problem),
+    /// The same for files that have been read, each with its name.
+    pub fn from_texts(
+        texts: Vec<(String, String)>,
+        settings: &ImportSettings,
+        notes: &mut Vec<String>,
+        problems: &mut Vec<Problem>,
+    ) -> Self {
+        let (mut catalog, mut manifests) = (Self::default(), Manifests::default());
+        for (file, text) in texts {
+            if files::has_extension(file.as_ref(), &["rego"]) {
+                problems.extend(catalog.add_rego(RegoModule::new(&file, &text), Source::Files).err());
+            } else {
+                yaml::documents(&text, &file, 0)
+                    .map_err(|problem| problems.push(problem))
+                    .into_iter()
+                    .flatten()
+                    .for_each(|document| manifests.add(document));
             }
         }
+        problems.append(&mut manifests.problems);
+        notes.append(&mut manifests.notes);
+        let mut foreign = manifests.objects;
+        foreign.retain(|document| {
+            catalog.add_document(document, Source::Files).map_err(|problem| problems.push(problem)) == Ok(false)
+        });
+        problems.extend(foreign.iter().filter_map(import::refusal));
+        let is_parameter = |document: &Document| {
+            foreign.iter().any(|policy| policy.text("/spec/paramKind/kind") == document.text("/kind"))
+        };
+        let others = foreign.iter().filter(|document| !import::is_policy(document) && !is_parameter(document));
+        notes
+            .extend(others.map(|document| {
+                format!("skipped {} in {}: not a policy", document.text("/kind"), document.place.file)
+            }));
+        problems.extend(catalog.import(&foreign, settings, Source::Files, notes));
+        if problems.is_empty() {
+            problems.extend(catalog.unmatched_rules());
+        }
+        notes.dedup();
+        catalog
     }
 
     /// The names of the users' packs and policies that no binding or pack here puts to work.
@@ -189,7 +214,7 @@ impl Catalog {
                 declared.spec.check(&declared.place)?;
                 let place = declared.place.at("validate.rego");
                 let rego = declared.spec.validate.rego.as_ref().map(|text| RegoModule::embedded(&place, text));
-                self.add_policy(Policy { declared, rego })?;
+                self.add_policy(Policy { declared, rego, import: None })?;
             }
             "Pack" => push_unique(&mut self.packs, Pack::read(document, source)?, |pack| pack)?,
             "PolicyBinding" => {
@@ -210,7 +235,7 @@ impl Catalog {
         Ok(true)
     }
 
-    fn add_policy(&mut self, policy: Policy) -> Result<(), Problem> {
+    pub(super) fn add_policy(&mut self, policy: Policy) -> Result<(), Problem> {
         push_unique(&mut self.policies, policy, |policy| &policy.declared)
     }
 
@@ -221,8 +246,11 @@ impl Catalog {
         let orphans = self
             .libraries
             .iter()
-            .filter(move |module| module.defines_violation() && !packages.contains(&module.package()));
+            .filter(move |module| module.defines("violation") && !packages.contains(&module.package()));
         orphans.map(|module| {
+            if module.package().starts_with("compliance_framework.") {
+                return module.problem(1, "a compliance-framework policy needs a `title` rule");
+            }
             module
                 .problem(1, "this file has a `violation` rule but does not say what it matches")
                 .hint("put `# METADATA`, `# custom:` and `#   match: {kinds: [Pod]}` on the lines above `package`")

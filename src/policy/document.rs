@@ -8,14 +8,14 @@ use super::path::{self, Step};
 use super::{Json, Problem};
 
 /// The line of a node, and of everything beneath it. List items have an empty key.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Lines {
     pub line: usize,
     pub children: Vec<(Box<str>, Arc<Lines>)>,
 }
 
 /// Where a document, or a part of one, was written.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Place {
     pub file: Arc<str>,
     pub lines: Option<Arc<Lines>>,
@@ -84,6 +84,19 @@ impl Document {
 
     pub fn field(&self, key: &str) -> Self {
         Self { value: self.value.get(key).cloned().unwrap_or_default(), place: self.place.at(key) }
+    }
+
+    /// The API group of `apiVersion`.
+    pub fn group(&self) -> &str {
+        self.text("/apiVersion").split_once('/').map_or("", |(group, _)| group)
+    }
+
+    pub fn item(&self, index: usize) -> Self {
+        Self { value: self.value.get(index).cloned().unwrap_or_default(), place: self.place.at(&format!("[{index}]")) }
+    }
+
+    pub fn items(&self) -> Vec<Self> {
+        (0..self.value.as_array().map_or(0, Vec::len)).map(|index| self.item(index)).collect()
     }
 
     /// Deserialises, turning serde's complaint into a line and a suggestion.

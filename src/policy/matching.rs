@@ -283,6 +283,12 @@ impl Selector {
         self.match_labels.keys().chain(self.match_expressions.iter().map(|requirement| &requirement.key))
     }
 
+    /// What both select.
+    pub fn with(mut self, other: &Self) -> Self {
+        self.match_expressions.extend(other.match_expressions.iter().cloned());
+        other.match_labels.iter().fold(self, |selector, (key, value)| selector.and(key, true, &[value]))
+    }
+
     /// Narrows the selection to objects whose label `key` is, or is not, one of `values`.
     pub fn and(mut self, key: &str, wanted: bool, values: &[impl ToString]) -> Self {
         let operator = if wanted { Operator::In } else { Operator::NotIn };

@@ -9,6 +9,7 @@ pub mod crd;
 mod document;
 mod exception;
 pub mod files;
+pub mod import;
 mod kinds;
 pub mod library;
 pub mod manifest;
@@ -31,7 +32,7 @@ pub use matching::{Glob, KindPattern, Match, Operation, Selector, SubresourceSha
 pub use pack::PackEntry;
 pub use problem::{Problem, Problems, nearest};
 pub use rego_file::RegoModule;
-pub use spec::{PolicySpec, Scope, Severity};
+pub use spec::{Cel, PolicySpec, Scope, Severity};
 
 pub const GROUP: &str = "parapet.dev";
 pub const API_VERSION: &str = "parapet.dev/v1alpha1";

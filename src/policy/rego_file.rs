@@ -40,8 +40,12 @@ impl RegoModule {
         self.file.ends_with("_test.rego")
     }
 
-    pub fn defines_violation(&self) -> bool {
-        let defines = |line: &str| line.strip_prefix("violation").is_some_and(|rest| rest.starts_with([' ', '[']));
+    pub fn defines(&self, rule: &str) -> bool {
+        let defines = |line: &str| {
+            line.trim_start_matches("default ")
+                .strip_prefix(rule)
+                .is_some_and(|rest| rest.starts_with([' ', '[', ':', '=']))
+        };
         self.text.lines().any(defines)
     }
 
@@ -59,7 +63,7 @@ impl RegoModule {
         metadata.place.reject_repeated_keys()?;
         let mut custom = metadata.field("custom");
         let Json::Object(fields) = &mut custom.value else { return Ok(None) };
-        if !fields.contains_key("match") && !self.defines_violation() {
+        if !fields.contains_key("match") && !self.defines("violation") {
             return Ok(None);
         }
         let name = match fields.remove("name") {
@@ -74,6 +78,6 @@ impl RegoModule {
         let spec: PolicySpec = custom.parse()?;
         spec.check(&custom.place)?;
         let declared = Declared::new(name, spec, custom.place, source)?;
-        Ok(Some(Policy { rego: Some(self.clone()), declared }))
+        Ok(Some(Policy { rego: Some(self.clone()), declared, import: None }))
     }
 }

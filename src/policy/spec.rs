@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Json, Match, Place, Problem};
+use super::{Document, Json, Match, Place, Problem};
 
 /// One rule, and the objects it judges.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -36,18 +36,60 @@ pub struct PolicySpec {
     pub validate: Validate,
 }
 
-/// Exactly one of `rego`, `pattern` and `anyPattern`.
+/// Exactly one of `rego`, `cel`, `pattern` and `anyPattern`.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase", default)]
 pub struct Validate {
     /// A Rego module with a `violation` rule.
     pub rego: Option<String>,
+    pub cel: Option<Cel>,
     /// The shape that the object must have.
     pub pattern: Option<Json>,
     /// Shapes, of which the object must have one.
     pub any_pattern: Option<Vec<Json>>,
     /// Replaces the generated message of a pattern's violations.
     pub message: Option<String>,
+}
+
+/// CEL, written as in a ValidatingAdmissionPolicy.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Cel {
+    /// The policy applies only if all of these hold.
+    #[serde(default)]
+    pub match_conditions: Vec<NamedExpression>,
+    #[serde(default)]
+    pub variables: Vec<NamedExpression>,
+    pub validations: Vec<Validation>,
+    /// Where it was written, if not under `validate.cel`.
+    #[serde(skip)]
+    pub place: Option<Place>,
+}
+
+impl Cel {
+    pub fn read(document: &Document) -> Result<Self, Problem> {
+        Ok(Self { place: Some(document.place.clone()), ..document.parse()? })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NamedExpression {
+    pub name: String,
+    pub expression: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Validation {
+    /// It must be true.
+    pub expression: String,
+    pub message: Option<String>,
+    pub message_expression: Option<String>,
+    /// The field that a violation points at.
+    pub path: Option<String>,
+    /// Taken for compatibility. A denial's code is always 403.
+    pub reason: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
@@ -115,10 +157,15 @@ impl PolicySpec {
             let problem = place.at("match.operations").problem("no request has these operations and subresources");
             return Err(problem.hint("CONNECT goes with exec, attach, portforward and proxy; eviction is a CREATE"));
         }
-        let Validate { rego, pattern, any_pattern, .. } = &self.validate;
-        if [rego.is_some(), pattern.is_some(), any_pattern.is_some()].into_iter().filter(|given| *given).count() != 1 {
+        let Validate { rego, cel, pattern, any_pattern, .. } = &self.validate;
+        if [rego.is_some(), cel.is_some(), pattern.is_some(), any_pattern.is_some()]
+            .into_iter()
+            .filter(|given| *given)
+            .count()
+            != 1
+        {
             let problem = place.at("validate").problem("`validate` needs exactly one rule");
-            return Err(problem.hint("give one of `rego`, `pattern` and `anyPattern`"));
+            return Err(problem.hint("give one of `rego`, `cel`, `pattern` and `anyPattern`"));
         }
         let is_plural = |name: &str| !name.is_empty() && !name.contains(|c: char| c.is_uppercase() || c == '/');
         if let Some(need) = self.context.iter().find(|need| !is_plural(&need.resource)) {

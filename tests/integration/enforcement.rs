@@ -206,17 +206,7 @@ fn context_that_cannot_be_read_harms_only_the_policies_that_need_it() {
     let configure = || cluster.kubectl(&format!("-n {shop} create configmap a --dry-run=server"));
     configure().exits(1).says("[widgets] could not be evaluated: the cluster does not serve widgets.example.com; install their CustomResourceDefinition");
 
-    let version =
-        json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}});
-    let names = json!({"kind": "Widget", "plural": "widgets"});
-    let definition = object(
-        "apiextensions.k8s.io/v1",
-        "CustomResourceDefinition",
-        "",
-        "widgets.example.com",
-        json!({"group": "example.com", "scope": "Namespaced", "names": names, "versions": [version]}),
-    );
-    cluster.create(&definition, "").unwrap();
+    cluster.define("example.com", "v1", "Widget", "widgets", "Namespaced");
     wait_until("the new type to be watched", || configure().code == 0);
     cluster.create(&object("example.com/v1", "Widget", &shop, "w", json!({})), "").unwrap();
     wait_until("the Widget to be seen", || configure().stderr.contains("[widgets] Widget"));

@@ -83,22 +83,6 @@ fn notices_are_filtered_batched_and_retried(ledger: &str) {
     assert!(!text(&slack["text"]).contains("shop") && !server.log().contains("secret-path"));
 }
 
-/// Accepts any report. The real definitions are other projects' files, and stay out of this one.
-fn define(cluster: &Cluster, group: &str, version: &str, kind: &str) {
-    for (kind, scope) in [(kind.to_owned(), "Namespaced"), (format!("Cluster{kind}"), "Cluster")] {
-        let plural = format!("{}s", kind.to_lowercase());
-        let version = json!({"name": version, "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}}});
-        let spec =
-            json!({"group": group, "scope": scope, "names": {"kind": kind, "plural": plural}, "versions": [version]});
-        cluster
-            .create(
-                &object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", &format!("{plural}.{group}"), spec),
-                "",
-            )
-            .unwrap();
-    }
-}
-
 #[test]
 fn policy_reports_are_capped_and_written_only_on_change() {
     let cluster = Cluster::take();
@@ -106,7 +90,14 @@ fn policy_reports_are_capped_and_written_only_on_change() {
         ("wgpolicyk8s", "wgpolicyk8s.io", "v1alpha2", "PolicyReport"),
         ("openreports", "openreports.io", "v1alpha1", "Report"),
     ] {
-        define(&cluster, group, version, kind);
+        cluster.define(group, version, kind, &format!("{}s", kind.to_lowercase()), "Namespaced");
+        cluster.define(
+            group,
+            version,
+            &format!("Cluster{kind}"),
+            &format!("cluster{}s", kind.to_lowercase()),
+            "Cluster",
+        );
         let (quiet, busy) = (cluster.namespace(), cluster.namespace());
         let wordy = policy(
             "wordy",

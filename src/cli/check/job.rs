@@ -62,7 +62,7 @@ impl Job {
             !options.cluster || paths.is_empty(),
             "--cluster judges stored objects; to judge files by a cluster's rules, use --rules-from cluster"
         );
-        let uses_cluster = options.cluster || options.rules_from.is_some();
+        let uses_cluster = options.cluster || options.rules_from.is_some() || options.policies.gatekeeper;
         let cluster = if uses_cluster { Some(options.connection.connect().await?) } else { None };
         let mut rules =
             Rules::load(&options.policies, Mode::Enforce, options.policies.engine.settings(cluster.as_ref()))?;
@@ -92,7 +92,7 @@ impl Job {
         notes.extend(
             expired.map(|exception| format!("expired: {}", exception.describe())).chain(set.notes.iter().cloned()),
         );
-        problems.extend(set.faults.iter().map(|fault| &fault.problem).chain(rules.documents.problems()).cloned());
+        problems.extend(set.faults.iter().map(|fault| &fault.problem).cloned());
 
         let mut reader = Reader::new(options.namespace.as_deref().unwrap_or("default"), &set.settings);
         inventory.iter().for_each(|inventory| reader.kinds = (*inventory.kinds()).clone());
@@ -177,7 +177,7 @@ async fn read_cluster(
         let chooses_nothing = chosen.pack.is_empty() && chosen.policy.is_empty() && chosen.policies.is_empty();
         let mut uses_cluster_rules = options.rules_from.is_some();
         if uses_cluster_rules || (options.prefers_cluster_rules && chooses_nothing) {
-            cache.add("check", &Rules::wanted_documents()).await;
+            rules.watch_documents(&cache, "check").await;
             uses_cluster_rules |=
                 inventory.list("policybindings.parapet.dev", None).is_ok_and(|bindings| bindings != Value::new_array());
         }
@@ -192,11 +192,18 @@ async fn read_cluster(
                 rules.selection.binding.packs.clear();
             }
             // As the server would, unless this run says otherwise.
-            if chooses_nothing {
+            if chooses_nothing && !chosen.gatekeeper {
                 rules.selection.binding.mode = chosen.mode.unwrap_or(Mode::Audit);
             }
         }
+        if chosen.gatekeeper {
+            rules.watch_documents(&cache, "check").await;
+            rules.follow_gatekeeper(&inventory);
+        }
         let set = rules.build()?;
+        if set.assignments.is_empty() {
+            Problems::check(set.faults.iter().map(|fault| fault.problem.clone()).collect())?;
+        }
         ensure!(
             !set.assignments.is_empty(),
             "{} holds no PolicyBinding or Policy, and none was chosen; add --pack NAME",

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use crate::cli::Exit;
 use crate::cli::output::{BAD, CAUTION, counted, say};
 use crate::engine::{CompiledPolicy, Compiler, PolicySet, Selection, Settings};
+use crate::policy::import::ImportSettings;
 use crate::policy::{Catalog, Exception, Glob, Kinds, Problem, library};
 
 pub fn run(paths: &[PathBuf]) -> Result<Exit> {
@@ -17,7 +18,7 @@ pub fn run(paths: &[PathBuf]) -> Result<Exit> {
             .map_err(|error| Problem::new(file.path.display(), None, format!("cannot read: {error}")))
     })?;
     let (mut errors, mut warnings) = (Vec::new(), Vec::new());
-    let own = Catalog::read(paths, &mut Vec::new(), &mut errors);
+    let own = Catalog::read(paths, &ImportSettings::any_type(), &mut Vec::new(), &mut errors);
     let documents = own.policies.len() + own.packs.len() + own.bindings.len() + own.exceptions.len();
     ensure!(documents > 0 || !errors.is_empty(), "no policy, pack, binding or exception was found");
     let mut catalog = library::catalog()?;
@@ -26,6 +27,8 @@ pub fn run(paths: &[PathBuf]) -> Result<Exit> {
     let mut compiler = Compiler::default();
     for policy in &own.policies {
         match compiler.compile(policy, &catalog.libraries) {
+            // Another engine's policy declares its needs in that engine's own way.
+            Ok(_) if policy.import.is_some() => {}
             Ok(compiled) => lint_policy(&compiled, &mut errors, &mut warnings),
             Err(problem) => errors.push(problem),
         }

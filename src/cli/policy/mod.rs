@@ -11,6 +11,7 @@ use anyhow::Result;
 use clap::Subcommand;
 
 use super::Exit;
+use crate::policy::import::ImportSettings;
 use crate::policy::{Catalog, Pack, Problems, library};
 
 #[derive(Subcommand)]
@@ -40,7 +41,7 @@ pub fn run(command: Command) -> Result<Exit> {
 /// The user's documents, then the library's.
 fn catalog(paths: &[PathBuf]) -> Result<Catalog, Problems> {
     let mut problems = Vec::new();
-    let mut catalog = Catalog::read(paths, &mut Vec::new(), &mut problems);
+    let mut catalog = Catalog::read(paths, &ImportSettings::any_type(), &mut Vec::new(), &mut problems);
     Problems::check(problems)?;
     catalog.extend(&library::catalog()?);
     Ok(catalog)

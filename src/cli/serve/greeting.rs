@@ -19,7 +19,7 @@ impl Greeting {
     /// `set` is `None` for a hub on its own.
     pub fn print(&self, set: Option<&PolicySet>, cluster: Option<&Cluster>) {
         let assignments = || set.iter().flat_map(|set| &set.assignments);
-        let in_mode = |mode| assignments().filter(|assignment| assignment.binding.spec.mode == mode).count();
+        let in_mode = |mode| assignments().filter(|assignment| assignment.mode() == mode).count();
         let modes = [Mode::Enforce, Mode::Warn, Mode::Audit].into_iter().filter(|mode| in_mode(*mode) > 0);
         let mut facts: Vec<String> =
             modes.map(|mode| format!("{} in {} mode", counted(in_mode(mode), "policy"), mode.as_str())).collect();

@@ -102,6 +102,7 @@ async fn connect(options: &Options) -> Result<Option<Cluster>> {
             ("--policy-reports", options.policy_reports.is_some()),
             ("--kubernetes-events", options.kubernetes_events),
             ("--import-events", options.import_events),
+            ("--gatekeeper", options.policies.gatekeeper),
         ];
         return match needing_one.into_iter().find(|(_, given)| *given) {
             Some((flag, _)) => bail!("{flag} needs a cluster; pass --kubeconfig"),

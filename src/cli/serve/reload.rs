@@ -51,13 +51,17 @@ impl Reloader {
             Some((_, cache)) => {
                 let notify = documents_changed.clone();
                 cache.observe(move |change| match change {
-                    Change::Object { resource, .. } if resource.group != GROUP => {}
-                    Change::Listed(key) if !key.ends_with(GROUP) => {}
+                    Change::Object { resource, .. } if !holds_rules(&resource.group) => {}
+                    Change::Listed(key) if !holds_rules(key) => {}
                     _ => notify.notify_one(),
                 });
-                cache.add(HOLDER, &Rules::wanted_documents()).await;
+                rules.watch_documents(cache, HOLDER).await;
                 rules.follow(&cache.inventory);
-                let set = if options.policies.policies.is_empty() { rules.build()? } else { rules.build_some()? };
+                let set = if options.policies.policies.is_empty() || options.policies.gatekeeper {
+                    rules.build()?
+                } else {
+                    rules.build_some()?
+                };
                 cache.add(HOLDER, &rules.wanted_context(&set)).await;
                 World { set: Arc::new(set), inventory: cache.inventory.clone() }
             }
@@ -98,6 +102,9 @@ impl Reloader {
                 }
             }
             if changed {
+                if let Some((_, cache)) = &self.cluster {
+                    let _ = tokio::time::timeout(SYNC_TIMEOUT, self.rules.watch_documents(cache, HOLDER)).await;
+                }
                 match block_in_place(|| self.rebuild()) {
                     Ok(set) => self.publish(set, inventory).await,
                     Err(problems) => refuse(&problems),
@@ -146,17 +153,21 @@ impl Reloader {
         let failure = |name: &String| if let SyncState::Failed(why) = inventory.state(name) { Some(why) } else { None };
         let mut complaints: BTreeSet<String> = wanted.resources.iter().filter_map(failure).collect();
         if let Some((_, cache)) = &self.cluster {
-            let documents = Rules::wanted_documents().resources;
+            let documents = self.rules.wanted_documents(&inventory).resources;
             complaints
                 .extend(documents.iter().filter(|name| inventory.kinds().by_name(name).is_some()).filter_map(failure));
             wanted.resources.extend(documents);
             cache.keep_only(HOLDER, wanted);
         }
-        let problems = set.faults.iter().map(|fault| &fault.problem).chain(self.rules.documents.problems());
+        let problems = set.faults.iter().map(|fault| &fault.problem);
         complaints.extend(problems.map(ToString::to_string).chain(set.notes.iter().chain(&self.rules.notes).cloned()));
         complaints.difference(&self.complaints).for_each(|complaint| tracing::warn!("{complaint}"));
         self.complaints = complaints;
     }
+}
+
+fn holds_rules(group_or_type: &str) -> bool {
+    group_or_type.ends_with(GROUP) || group_or_type.ends_with(".gatekeeper.sh")
 }
 
 fn refuse(problems: &Problems) {

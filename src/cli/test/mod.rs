@@ -1,5 +1,6 @@
 //! `parapet test`
 
+mod gator;
 mod suite;
 
 use std::path::{Path, PathBuf};
@@ -11,8 +12,9 @@ use serde::Serialize;
 
 use super::Exit;
 use super::output::{self, BAD, GOOD, JunitCase, plain, say};
-use crate::engine::rego::{Program, Run};
+use crate::engine::rego::{Dialect, Program, Run};
 use crate::engine::{Compiler, Value};
+use crate::policy::import::ImportSettings;
 use crate::policy::manifest::Manifests;
 use crate::policy::{API_VERSION, Catalog, Json, Problem, Problems, RegoModule, Source, files, library};
 
@@ -28,6 +30,9 @@ pub struct Options {
     /// More policies and Rego libraries for the tests to use
     #[arg(short, long, value_name = "PATH")]
     policies: Vec<PathBuf>,
+    /// The types that imported policies see as context
+    #[arg(long, value_name = "PLURAL", value_delimiter = ',', value_parser = super::options::plural)]
+    resources: Vec<String>,
     /// With -o json, add each case's `input`, as `opa eval` would take it
     #[arg(long)]
     show_input: bool,
@@ -67,6 +72,9 @@ pub fn run(options: &Options) -> Result<Exit> {
         let mut manifests = Manifests::default();
         manifests.add_file(file);
         Problems::check(manifests.problems)?;
+        for document in manifests.objects.iter().filter(|document| document.text("/apiVersion") == gator::API_VERSION) {
+            tested.extend(gator::run(document, &file.path, options.show_input)?);
+        }
         for document in manifests
             .objects
             .iter()
@@ -101,7 +109,12 @@ impl Runner<'_> {
             return Ok(catalog.clone());
         }
         let (mut catalog, mut problems) = (self.library.clone(), Vec::new());
-        catalog.extend(&Catalog::read(&roots, &mut Vec::new(), &mut problems));
+        catalog.extend(&Catalog::read(
+            &roots,
+            &ImportSettings { resources: self.options.resources.clone(), ..ImportSettings::any_type() },
+            &mut Vec::new(),
+            &mut problems,
+        ));
         Problems::check(problems)?;
         // A suite tests its policy alone, under no binding or exception but its own.
         (catalog.bindings, catalog.exceptions) = (Vec::new(), Vec::new());
@@ -125,7 +138,11 @@ fn run_rules(module: &RegoModule, catalog: &Catalog) -> Result<Vec<Tested>, Prob
             || !catalog.policies.iter().any(|other| other.source == Source::Files && other.name == policy.name)
     };
     let policies = catalog.policies.iter().filter(own).filter_map(|policy| policy.rego.clone());
-    let program = Program::compile(module, &catalog.libraries.iter().cloned().chain(policies).collect::<Vec<_>>())?;
+    let program = Program::compile(
+        module,
+        &catalog.libraries.iter().cloned().chain(policies).collect::<Vec<_>>(),
+        Dialect { is_lenient: module.package().starts_with("compliance_framework"), ..Dialect::default() },
+    )?;
     let test = |(rule, line): (&String, usize)| {
         let failure =
             match program.evaluate(rule, &Value::Undefined, Run { now: jiff::Timestamp::now(), limit: RULE_TIMEOUT }) {

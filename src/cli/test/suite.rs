@@ -19,11 +19,22 @@ use crate::policy::{
 /// What a case's policy was given, and what it found.
 #[derive(Serialize)]
 pub struct CaseRun {
-    policy: String,
+    policy: Option<String>,
     result: &'static str,
     violations: Vec<Violation>,
     #[serde(skip_serializing_if = "Option::is_none")]
     input: Option<Json>,
+}
+
+impl CaseRun {
+    pub fn of(outcome: Option<Outcome>, input: Option<Value>) -> Self {
+        Self {
+            policy: outcome.as_ref().map(|outcome| outcome.policy().into()),
+            result: outcome.as_ref().map_or("unmatched", |outcome| outcome.verdict.as_str()),
+            violations: outcome.map(|outcome| outcome.violations).unwrap_or_default(),
+            input: input.as_ref().map(json::from_value),
+        }
+    }
 }
 
 pub fn run(
@@ -43,9 +54,7 @@ pub fn run(
         let (outcome, input) = Scenario { suite: &suite, case, place: &place, path }.judge(catalog, compiler)?;
         let result = outcome.as_ref().map_or("unmatched", |outcome| outcome.verdict.as_str());
         let failures = compare(case, result, outcome.as_ref());
-        let violations = outcome.map(|outcome| outcome.violations).unwrap_or_default();
-        let input = input.filter(|_| show_input).as_ref().map(json::from_value);
-        let run = Some(CaseRun { policy: suite.spec.policy.clone(), result, violations, input });
+        let run = Some(CaseRun::of(outcome, input.filter(|_| show_input)));
         tested.push(Tested {
             suite: suite.name.clone(),
             name: case.name.clone(),

@@ -1,7 +1,9 @@
 //! Rego on regorus's interpreter, made safe for input that anyone can send.
 
 mod builtins;
+mod checks;
 mod reads;
+mod rewrite;
 mod syntax;
 
 use std::collections::BTreeSet;
@@ -10,16 +12,27 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use jiff::Timestamp;
+use regorus::unstable::{Module, Parser};
 use regorus::utils::limits::ExecutionTimerConfig;
-use regorus::{Engine, LimitError, PolicyLengthConfig};
+use regorus::{Engine, LimitError, PolicyLengthConfig, Source};
 
+pub use builtins::compile_regex;
+use checks::Definitions;
 pub use reads::Reads;
+pub use rewrite::Dialect;
 
 use super::Value;
 use crate::policy::{Problem, RegoModule};
 
 /// Interpreter steps between looks at the timer. A step can be a builtin working on megabytes.
 const CHECK_INTERVAL: NonZeroU32 = NonZeroU32::MIN.saturating_add(31);
+
+/// Only a file's size is limited, to 4 MiB.
+const LENGTHS: PolicyLengthConfig = PolicyLengthConfig {
+    max_col: NonZeroU32::MAX,
+    max_lines: NonZeroUsize::MAX,
+    max_file_bytes: NonZeroUsize::MIN.saturating_add((4 << 20) - 1),
+};
 
 #[derive(Clone, Copy)]
 pub struct Run {
@@ -38,53 +51,38 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn compile(main: &RegoModule, libraries: &[RegoModule]) -> Result<Self, Problem> {
+    pub fn compile(main: &RegoModule, libraries: &[RegoModule], dialect: Dialect) -> Result<Self, Problem> {
         let crashed = |_| Err(main.problem(1, "the Rego interpreter crashed while loading this"));
-        catch_unwind(|| Self::load(main, libraries)).unwrap_or_else(crashed)
+        catch_unwind(|| Self::load(main, libraries, dialect)).unwrap_or_else(crashed)
     }
 
-    fn load(main: &RegoModule, libraries: &[RegoModule]) -> Result<Self, Problem> {
+    fn load(main: &RegoModule, libraries: &[RegoModule], dialect: Dialect) -> Result<Self, Problem> {
+        let (modules, texts, parsed) = gather(main, libraries, dialect)?;
+        let problem = |error: anyhow::Error| load_problem(&modules, main, &error, dialect);
+        let definitions = Definitions::of(parsed.iter());
         let mut engine = Engine::new();
-        engine.set_strict_builtin_errors(true);
+        engine.set_rego_v0(dialect.is_v0);
+        engine.set_strict_builtin_errors(!dialect.is_lenient);
         // `print` would otherwise write parts of objects to the log.
         engine.set_gather_prints(true);
-        engine.set_policy_length_config(PolicyLengthConfig {
-            max_col: NonZeroU32::MAX,
-            max_lines: NonZeroUsize::MAX,
-            ..Default::default()
-        });
-        let mut modules = vec![main.clone()];
-        let mut loaded = 0;
-        while let Some(module) = modules.get(loaded).cloned() {
+        engine.set_policy_length_config(LENGTHS);
+        for (index, ((module, text), tree)) in modules.iter().zip(&texts).zip(&parsed).enumerate() {
+            definitions.check(tree, module)?;
             engine
-                .add_policy(loaded.to_string(), module.text.to_string())
-                .map_err(|error| load_problem(&modules, main, &error))?;
-            let used =
-                engine.get_modules().last().map(|parsed| syntax::rooted_paths(parsed, "data")).unwrap_or_default();
-            for library in libraries {
-                let package: Vec<&str> = library.package().split('.').collect();
-                let is_used =
-                    library.package() == module.package() || used.iter().any(|path| syntax::overlap(path, &package));
-                // A user's copy of a built-in library replaces it, rather than defining each rule twice.
-                let is_replaced = || {
-                    library.built_in
-                        && libraries.iter().any(|other| !other.built_in && other.package() == library.package())
-                };
-                if is_used && !modules.contains(library) && !is_replaced() {
-                    modules.push(library.clone());
-                }
-            }
-            loaded += 1;
+                .add_policy(
+                    index.to_string(),
+                    rewrite::semantics::rewrite(text, tree, &definitions.globals(tree), dialect),
+                )
+                .map_err(problem)?;
         }
-        let parsed = engine.get_modules().clone();
-        let called: BTreeSet<String> = parsed.iter().flat_map(|module| syntax::called_functions(module)).collect();
-        let reads = Reads::of_modules(&parsed, &modules);
+        let called: BTreeSet<String> =
+            engine.get_modules().iter().flat_map(|module| syntax::called_functions(module)).collect();
+        builtins::install(&mut engine, &called, dialect.is_lenient)
+            .and_then(|()| engine.eval_query("true".into(), false))
+            .map_err(problem)?;
         let own = parsed.iter().zip(&modules).filter(|(_, module)| module.package() == main.package());
         let rules = own.flat_map(|(module, _)| syntax::rule_names(module)).collect();
-        builtins::install(&mut engine, &called)
-            .and_then(|()| engine.eval_query("true".into(), false))
-            .map_err(|error| load_problem(&modules, main, &error))?;
-        Ok(Self { engine, package: main.package().into(), modules, rules, reads })
+        Ok(Self { engine, package: main.package().into(), reads: Reads::of_modules(&parsed, &modules), modules, rules })
     }
 
     pub fn reads(&self) -> &Reads {
@@ -124,10 +122,54 @@ impl Program {
     }
 }
 
-fn load_problem(modules: &[RegoModule], main: &RegoModule, error: &anyhow::Error) -> Problem {
+/// The main module and the libraries that it uses, each with its parsable text and its tree.
+type Gathered = (Vec<RegoModule>, Vec<String>, Vec<Module>);
+
+fn gather(main: &RegoModule, libraries: &[RegoModule], dialect: Dialect) -> Result<Gathered, Problem> {
+    let (mut modules, mut texts, mut parsed) = (vec![main.clone()], Vec::new(), Vec::new());
+    while let Some(module) = modules.get(parsed.len()).cloned() {
+        let text = rewrite::grammar::rewrite(&module.text, dialect).map_err(|(line, why)| module.problem(line, why))?;
+        let tree =
+            parse(parsed.len(), &text, dialect).map_err(|error| load_problem(&modules, main, &error, dialect))?;
+        let used = syntax::rooted_paths(&tree, "data");
+        for library in libraries {
+            let package: Vec<&str> = library.package().split('.').collect();
+            let is_used =
+                library.package() == module.package() || used.iter().any(|path| syntax::overlap(path, &package));
+            // A user's copy of a built-in library replaces it, rather than defining each rule twice.
+            let is_replaced = || {
+                library.built_in
+                    && libraries.iter().any(|other| !other.built_in && other.package() == library.package())
+            };
+            if is_used && !modules.contains(library) && !is_replaced() {
+                modules.push(library.clone());
+            }
+        }
+        texts.push(text);
+        parsed.push(tree);
+    }
+    Ok((modules, texts, parsed))
+}
+
+fn parse(index: usize, text: &str, dialect: Dialect) -> anyhow::Result<Module> {
+    let source =
+        Source::from_contents_with_limits(index.to_string(), text.into(), LENGTHS.max_file_bytes, LENGTHS.max_lines)?;
+    let mut parser = Parser::new(&source)?;
+    parser.set_max_col(LENGTHS.max_col);
+    if !dialect.is_v0 {
+        parser.enable_rego_v1()?;
+    }
+    parser.parse()
+}
+
+fn load_problem(modules: &[RegoModule], main: &RegoModule, error: &anyhow::Error, dialect: Dialect) -> Problem {
     let (place, message) = locate(modules, error);
     let (module, line) = place.unwrap_or((main, 1));
-    module.problem(line, message).hint("policies are Rego v1; `opa check --strict` may say more")
+    module.problem(line, message).hint(if dialect.is_v0 {
+        "this is read as Rego v0; `opa check --v0-compatible` may say more"
+    } else {
+        "this is read as Rego v1; `opa check --strict` may say more"
+    })
 }
 
 /// regorus reports a place only inside its message: `--> file:line:column`, an excerpt, `error: …`.

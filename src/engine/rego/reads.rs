@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use regorus::unstable::{Module, Ref};
+use regorus::unstable::Module;
 
 use super::syntax::{self, Path};
 use crate::policy::RegoModule;
@@ -24,7 +24,7 @@ impl Reads {
         Self { paths: keys.iter().map(|key| vec![(*key).to_owned()]).collect(), ..Self::default() }
     }
 
-    pub fn of_modules(parsed: &[Ref<Module>], sources: &[RegoModule]) -> Self {
+    pub fn of_modules(parsed: &[Module], sources: &[RegoModule]) -> Self {
         let paths = parsed.iter().flat_map(|module| syntax::rooted_paths(module, "input"));
         let paths: BTreeSet<Path> = paths.map(|path| path.into_iter().take(DEPTH).collect()).collect();
         let mentions = |word| sources.iter().any(|module| module.text.contains(word));
@@ -41,7 +41,13 @@ impl Reads {
         beneath.filter_map(|read| read.get(parent.len())).map(String::as_str)
     }
 
-    pub fn needs_user(&self) -> bool {
-        self.mentions_user && self.may_read(&["request", "userInfo"])
+    /// For a rule whose reads are not worked out from Rego.
+    pub fn with_user(self, mentions_user: bool) -> Self {
+        Self { mentions_user, ..self }
+    }
+
+    /// Whether the policy reads `userInfo` from this key of its input.
+    pub fn needs_user_at(&self, key: &str) -> bool {
+        self.mentions_user && self.may_read(&[key, "userInfo"])
     }
 }

@@ -247,6 +247,21 @@ impl Cluster {
         series.filter(is_write).map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap()).sum()
     }
 
+    /// Installs a type that takes any content. Other projects' own definitions stay out of this one.
+    pub fn define(&self, group: &str, version: &str, kind: &str, plural: &str, scope: &str) {
+        let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+        let version = json!({"name": version, "served": true, "storage": true, "schema": schema});
+        let spec =
+            json!({"group": group, "scope": scope, "names": {"kind": kind, "plural": plural}, "versions": [version]});
+        let name = format!("{plural}.{group}");
+        self.create(
+            &super::objects::object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", &name, spec),
+            "",
+        )
+        .unwrap();
+        wait_until("the type to be served", || self.kubectl(&format!("get {name}")).code == 0);
+    }
+
     pub fn pods(&self, namespace: &str) -> Vec<Value> {
         items(&self.get(&format!("/api/v1/namespaces/{namespace}/pods"))["items"]).to_vec()
     }

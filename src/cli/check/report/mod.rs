@@ -56,6 +56,8 @@ struct JsonResult<'a> {
     violations: Vec<JsonViolation>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<&'a str>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    labels: BTreeMap<&'a String, &'a String>,
     file: Option<&'a str>,
     line: Option<usize>,
 }
@@ -78,7 +80,7 @@ pub fn print(format: Format, judged: &[Judged], job: &Job, fail_on: Severity) ->
                 summary: Summary,
                 results: Vec<JsonResult<'a>>,
             }
-            output::json(&Report { summary, results: results().map(json_result).collect() })?;
+            output::json(&Report { summary, results: results().map(|result| json_result(result, job)).collect() })?;
         }
         Format::Sarif => output::json(&sarif::log(judged, job))?,
         Format::Junit => {
@@ -113,7 +115,7 @@ pub fn print(format: Format, judged: &[Judged], job: &Job, fail_on: Severity) ->
     Ok(())
 }
 
-fn json_result<'a>((judged, outcome): (&'a Judged, &'a Outcome)) -> JsonResult<'a> {
+fn json_result<'a>((judged, outcome): (&'a Judged, &'a Outcome), job: &'a Job) -> JsonResult<'a> {
     let violation = |violation| JsonViolation {
         violation: outcome.with_remediation(violation),
         line: judged.line(Some(violation)),
@@ -127,6 +129,7 @@ fn json_result<'a>((judged, outcome): (&'a Judged, &'a Outcome)) -> JsonResult<'
         subject: &judged.subject,
         violations: outcome.violations.iter().map(violation).collect(),
         reason: outcome.reason.as_deref(),
+        labels: job.set.settings.policy_labels.iter().chain(&outcome.labels).collect(),
         file: judged.file(),
         line: judged.line(None),
     }

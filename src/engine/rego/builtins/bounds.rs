@@ -26,7 +26,6 @@ pub const BOUNDS: &[(&str, Bound)] = &[
     ("replace", |args| grows_to(replaced_length(string(args, 0), string(args, 1), string(args, 2)))),
     ("strings.replace_n", replace_many),
     ("concat", joined_length),
-    ("sprintf", padded_length),
     ("product", |args| fits(members(argument(args, 0)).count() <= 1000, "more than 1000 factors")),
     ("indexof_n", |args| work(string(args, 0).len(), string(args, 1).len())),
     ("strings.count", |args| work(string(args, 0).len(), string(args, 1).len())),
@@ -44,14 +43,18 @@ fn number(args: &[Value], index: usize) -> Option<f64> {
     argument(args, index).as_number().ok().map(|number| number.format_decimal().parse().unwrap_or(f64::INFINITY))
 }
 
-fn members(collection: &Value) -> impl Iterator<Item = &Value> {
+pub fn members(collection: &Value) -> impl Iterator<Item = &Value> {
     let set = if let Value::Set(set) = collection { Some(set.iter()) } else { None };
     collection.items().iter().chain(set.into_iter().flatten())
 }
 
-fn fits(within: bool, excess: &str) -> Result<()> {
-    ensure!(within, "{excess}");
-    Ok(())
+/// A limit was passed, which is never just undefined.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Excess(&'static str);
+
+pub fn fits(within: bool, excess: &'static str) -> Result<()> {
+    if within { Ok(()) } else { Err(Excess(excess).into()) }
 }
 
 pub fn grows_to(length: usize) -> Result<()> {
@@ -113,16 +116,8 @@ fn joined_length(args: &[Value]) -> Result<()> {
     grows_to(lengths.fold(0, usize::saturating_add))
 }
 
-fn padded_length(args: &[Value]) -> Result<()> {
-    let widths = string(args, 0).split('%').skip(1).flat_map(|verb| {
-        let flags = verb.split(|c: char| c.is_alphabetic()).next().unwrap_or_default();
-        flags.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse::<usize>().ok())
-    });
-    let texts = argument(args, 1).items().iter().map(|item| item.text().map_or(0, str::len));
-    grows_to(widths.chain(texts).fold(0, usize::saturating_add))
-}
-
 /// regorus slices the text by bytes, and panics inside any wider character but µ.
 fn duration_text(args: &[Value]) -> Result<()> {
-    fits(string(args, 0).chars().all(|c| c.is_ascii() || matches!(c, 'µ' | 'μ')), "invalid duration")
+    ensure!(string(args, 0).chars().all(|c| c.is_ascii() || matches!(c, 'µ' | 'μ')), "invalid duration");
+    Ok(())
 }

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use parking_lot::RwLock;
 use regex::{Captures, Regex, RegexBuilder};
 
@@ -19,7 +19,7 @@ const MAX_CACHED: usize = 128;
 const MAX_WORK: usize = 1 << 29;
 
 pub const BUILTINS: &[(&str, u8, Builtin)] = &[
-    ("regex.match", 2, |args| Ok(prepare(args, 0, 1)?.is_match(text(args, 1)?).into())),
+    ("regex.match", 2, is_match),
     ("regex.is_valid", 1, |args| Ok(text(args, 0).and_then(compile).is_ok().into())),
     ("regex.split", 2, |args| Ok(strings(prepare(args, 0, 1)?.split(text(args, 1)?)))),
     ("regex.find_n", 3, |args| {
@@ -29,22 +29,30 @@ pub const BUILTINS: &[(&str, u8, Builtin)] = &[
     ("regex.replace", 3, replace),
 ];
 
+pub fn is_match(args: &[Value]) -> Result<Value> {
+    Ok(prepare(args, 0, 1)?.is_match(text(args, 1)?).into())
+}
+
 fn prepare(args: &[Value], pattern: usize, haystack: usize) -> Result<Arc<Regex>> {
-    let pattern = text(args, pattern)?;
-    ensure!(
-        pattern.len().saturating_mul(text(args, haystack)?.len()) <= MAX_WORK,
-        "the pattern and text are too large"
-    );
+    compile_for(text(args, pattern)?, text(args, haystack)?)
+}
+
+pub fn compile_for(pattern: &str, haystack: &str) -> Result<Arc<Regex>> {
+    bounds::fits(pattern.len().saturating_mul(haystack.len()) <= MAX_WORK, "the pattern and text are too large")?;
     compile(pattern)
 }
 
-pub fn compile(pattern: &str) -> Result<Arc<Regex>> {
+fn compile(pattern: &str) -> Result<Arc<Regex>> {
     static CACHE: LazyLock<RwLock<HashMap<String, Arc<Regex>>>> = LazyLock::new(RwLock::default);
     if let Some(known) = CACHE.read().get(pattern) {
         return Ok(known.clone());
     }
-    ensure!(pattern.len() <= MAX_PATTERN_BYTES, "the pattern is longer than 64 KiB");
+    bounds::fits(pattern.len() <= MAX_PATTERN_BYTES, "the pattern is longer than 64 KiB")?;
     let built = RegexBuilder::new(&from_go(pattern)).size_limit(MAX_COMPILED_BYTES).build();
+    bounds::fits(
+        !matches!(built, Err(regex::Error::CompiledTooBig(_))),
+        "invalid pattern: it compiles to more than 2 MiB",
+    )?;
     let regex = Arc::new(built.map_err(|error| {
         anyhow!(
             "invalid pattern: {}",

@@ -1,0 +1,75 @@
+//! Runs a ValidatingAdmissionPolicy as the API server does: once for each parameter object.
+
+use super::{Ruled, Ruling};
+use crate::engine::cel::Checks;
+use crate::engine::input::Scene;
+use crate::engine::rego::Run;
+use crate::engine::{CompiledPolicy, Evaluation, Fields, Value, json};
+use crate::policy::ResourceType;
+use crate::policy::import::{Format, Params, ResourceRule};
+
+impl Evaluation<'_> {
+    pub(super) fn as_admission_policy(
+        &self,
+        policy: &CompiledPolicy,
+        format: &Format,
+        checks: &Checks,
+        scene: &Scene,
+        run: Run,
+    ) -> Ruled {
+        let Format::AdmissionPolicy { rules, exclusions, params, .. } = format else { return Ok(None) };
+        let review = self.review(scene, true);
+        let resource = ResourceType {
+            group: review.text_at("resource.group").into(),
+            plural: review.text_at("resource.resource").into(),
+            ..(*self.request.resource).clone()
+        };
+        let fits = |rule: &ResourceRule| {
+            rule.matches(
+                &resource,
+                review.text_at("resource.version"),
+                scene.subresource,
+                scene.operation,
+                &self.request.name,
+            )
+        };
+        if exclusions.iter().any(fits) || !rules.iter().all(|alternatives| alternatives.iter().any(fits)) {
+            return Ok(None);
+        }
+        let mut combined: Option<Ruling> = None;
+        for parameters in
+            params.as_ref().map_or(Ok(vec![Value::Null]), |params| self.parameter_objects(policy, params))?
+        {
+            if let Some(ruling) = self.run_cel(checks, &review, &[("params", &parameters)], run)? {
+                combined.get_or_insert_default().violations.extend(ruling.violations);
+            }
+        }
+        Ok(combined)
+    }
+
+    fn parameter_objects(
+        &self,
+        policy: &CompiledPolicy,
+        Params { reference, local }: &Params,
+    ) -> Result<Vec<Value>, String> {
+        let namespace = if reference.namespace.is_empty() { &self.request.namespace } else { &reference.namespace };
+        let resources = self.resources(policy)?;
+        let candidates = resources
+            .entries()
+            .flat_map(|(_, objects)| objects.items())
+            .cloned()
+            .chain(local.iter().map(json::to_value));
+        let is_meant = |candidate: &Value| {
+            (candidate.namespace().is_empty() || candidate.namespace() == namespace)
+                && reference
+                    .selector
+                    .as_ref()
+                    .map_or(candidate.name() == reference.name, |selector| selector.selects(|key| candidate.label(key)))
+        };
+        let found: Vec<Value> = candidates.filter(is_meant).collect();
+        if found.is_empty() && reference.parameter_not_found_action != "Allow" {
+            return Err("no params found for policy binding with `Deny` parameterNotFoundAction".into());
+        }
+        Ok(found)
+    }
+}
