@@ -95,6 +95,10 @@ impl Backlog {
         }
     }
 
+    pub fn keys(&self) -> impl Iterator<Item = &Key> {
+        self.pending.keys()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.pending.is_empty()
     }

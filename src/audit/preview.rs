@@ -96,6 +96,8 @@ fn enforcing(request: &PreviewRequest, live: &PolicySet) -> Result<PolicySet, Pr
 
 fn survey(world: &World, namespace: Option<&str>) -> PreviewResult {
     let (mut judge, mut result, mut violators) = (Judge::new(world), PreviewResult::default(), BTreeMap::new());
+    let is_missing = |name: &&str| world.inventory.get("namespaces", "", name).is_none();
+    result.unknown.extend(namespace.filter(is_missing).map(|name| format!("there is no namespace {name}")));
     for resource in world
         .set
         .subject_types(&world.inventory.kinds())

@@ -51,7 +51,8 @@ impl<'a> Reader<'a> {
             value.set("metadata.namespace", self.namespace.into());
         }
         apply_defaults(&mut value, &resource, self.settings);
-        Ok(Object { request: Request::stored(resource, value), place: Some(document.place.clone()) })
+        let request = Request { is_manifest: true, ..Request::stored(resource, value) };
+        Ok(Object { request, place: Some(document.place.clone()) })
     }
 }
 

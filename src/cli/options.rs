@@ -186,8 +186,8 @@ fn policy_input(text: &str) -> Result<BTreeMap<String, Json>, String> {
 
 pub fn plural(text: &str) -> Result<String, String> {
     Some(text.trim().to_lowercase())
-        .filter(|name| !name.is_empty())
-        .ok_or_else(|| "expected a plural such as pods".into())
+        .filter(|name| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-./".contains(c)))
+        .ok_or_else(|| "expected plurals with commas between, such as pods,deployments.apps".into())
 }
 
 pub fn duration(text: &str) -> Result<Duration, String> {

@@ -14,7 +14,7 @@ use super::matching::{Target, View};
 use super::rego::Run;
 use super::{
     Assignment, Excuse, Fields, Inventory, Outcome, PolicySet, Request, Settings, SyncState, Value, Verdict, Violation,
-    exception, exemption, object, ownership, redact, workload,
+    exception, exemption, json, object, ownership, redact, workload,
 };
 use crate::policy::{Exception, Mode, Operation};
 
@@ -50,7 +50,8 @@ impl Facts {
             owners: owners.unwrap_or_default(),
             fresh: BTreeMap::new(),
             exceptions: Vec::new(),
-            obstacle: None,
+            obstacle: (request.user.is_none() && request.object.field(json::TOO_DEEP).is_present())
+                .then(|| "the object is nested too deeply to be read".into()),
         }
     }
 
@@ -229,13 +230,14 @@ impl<'a> Evaluation<'a> {
     fn predecessor(&self, assignment: &Assignment, view: View) -> Option<Value> {
         let (request, settings) = (self.request, &self.set.settings);
         if request.operation == Operation::Update {
-            // Even a strict policy must let the finalizers of a deleted object be removed.
-            let terminating = request.old_object.at("metadata.deletionTimestamp").is_present();
+            // Even a strict policy must let finalizers be removed, and controllers wind a violator down.
+            let is_upkeep = request.old_object.at("metadata.deletionTimestamp").is_present()
+                || ownership::is_from_controller(request, settings);
             let old = Some(self.shown(view, true))
-                .filter(|old| old.is_present() && (terminating || !assignment.is_strict()))?;
+                .filter(|old| old.is_present() && (is_upkeep || !assignment.is_strict()))?;
             return (self.selects(assignment, old) == Ok(true)).then(|| old.clone());
         }
-        if assignment.binding.spec.strict || !ownership::is_replacement(request, settings) {
+        if !ownership::is_replacement(request, settings) || !self.excuses_replacements(assignment) {
             return None;
         }
         let templated = ownership::as_templated(request, self.facts.owners.first()?, settings)?;
@@ -244,6 +246,17 @@ impl<'a> Evaluation<'a> {
         } else {
             templated
         })
+    }
+
+    /// An owner's template vouches for a replacement only if the owner had to pass the policy too.
+    fn excuses_replacements(&self, assignment: &Assignment) -> bool {
+        let judges = |owner: &Value| {
+            let resource = self.inventory.kinds().by_kind(owner.group(), owner.text_at("kind"))?.clone();
+            let request = Request::stored(resource, owner.clone());
+            let view = self.set.view(assignment, &request)?;
+            Evaluation::new(self.set, &request, self.inventory, self.facts, self.now).matches(assignment, view).ok()
+        };
+        !assignment.binding.spec.strict && self.facts.owners.first().and_then(judges) == Some(true)
     }
 
     fn apply_exceptions(&self, outcome: &mut Outcome) {

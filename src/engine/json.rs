@@ -17,6 +17,9 @@ pub fn parse_object(text: &str) -> serde_json::Result<Value> {
     parse_with(text, Seed::OBJECT)
 }
 
+/// The field that marks what [`parse_metadata`] returns.
+pub const TOO_DEEP: &str = "parapet.dev/too-deep";
+
 /// Only an object's `metadata`, however deep the rest is.
 pub fn parse_metadata(text: &str) -> serde_json::Result<Value> {
     #[derive(serde::Deserialize)]
@@ -25,7 +28,8 @@ pub fn parse_metadata(text: &str) -> serde_json::Result<Value> {
         metadata: &'a serde_json::value::RawValue,
     }
     let seed = Seed { depth: 0, position: Position::Metadata };
-    Ok(super::object([("metadata", parse_with(serde_json::from_str::<Head>(text)?.metadata.get(), seed)?)]))
+    let metadata = parse_with(serde_json::from_str::<Head>(text)?.metadata.get(), seed)?;
+    Ok(super::object([("metadata", metadata), (TOO_DEEP, true.into())]))
 }
 
 /// [`parse_object`] for a field of a larger document.

@@ -111,9 +111,15 @@ pub struct Outcome {
     pub fails_open: bool,
 }
 
+pub(super) const OUT_OF_TIME: &str = "it ran out of time";
+
 impl Outcome {
     pub fn policy(&self) -> &str {
         self.assignment.name()
+    }
+
+    pub fn ran_out_of_time(&self) -> bool {
+        self.verdict == Verdict::Error && self.reason.as_ref().is_some_and(|why| why.contains(OUT_OF_TIME))
     }
 
     /// The strongest action that this outcome calls for.

@@ -17,13 +17,16 @@ pub fn controller_reference(object: &Value) -> Option<&Value> {
 
 /// Whether a known controller is creating this object from its owner's template.
 pub fn is_replacement(request: &Request, settings: &Settings) -> bool {
+    request.operation == Operation::Create && request.subresource.is_empty() && is_from_controller(request, settings)
+}
+
+pub fn is_from_controller(request: &Request, settings: &Settings) -> bool {
     let Some(user) = request.user.as_ref().map(|user| user.name()) else { return false };
     let account =
         user.strip_prefix("system:serviceaccount:kube-system:").and_then(|name| name.strip_suffix("-controller"));
-    let is_controller = user == "system:kube-controller-manager"
+    user == "system:kube-controller-manager"
         || account.is_some_and(|name| CONTROLLERS.contains(&name))
-        || Glob::any(&settings.controller_users, user);
-    is_controller && request.operation == Operation::Create && request.subresource.is_empty()
+        || Glob::any(&settings.controller_users, user)
 }
 
 /// The object whose ownerReference is worth checking. A user's new object has none: it is not
@@ -42,7 +45,7 @@ pub fn claimant<'a>(request: &'a Request, settings: &Settings) -> Option<&'a Val
 /// Whether `owner` is the object that `child` names, selects it, and has a template that fits it.
 pub fn owns(owner: &Value, child: &Value, settings: &Settings) -> bool {
     let uid = controller_reference(child).map(|reference| reference.text_at("uid"));
-    if owner.uid().is_empty() || uid != Some(owner.uid()) {
+    if owner.uid().is_empty() || uid != Some(owner.uid()) || !can_own(owner, child.text_at("kind")) {
         return false;
     }
     let Some(template) = workload::template_path_of(owner, settings).map(|path| owner.at(path)) else { return false };
@@ -52,6 +55,16 @@ pub fn owns(owner: &Value, child: &Value, settings: &Settings) -> bool {
         |wanted: &Value| pod.at("spec.containers").items().iter().any(|had| had.field("name") == wanted.field("name"));
     selector.ok().is_none_or(|selector| selector.selects(|key| child.label(key)))
         && template.at("spec.containers").items().iter().any(has_container)
+}
+
+/// No controller would ever remove a Pod that named a Deployment or a CronJob as its owner.
+fn can_own(owner: &Value, child_kind: &str) -> bool {
+    match (owner.group(), owner.text_at("kind")) {
+        ("apps", "Deployment") => child_kind == "ReplicaSet",
+        ("batch", "CronJob") => child_kind == "Job",
+        ("" | "apps" | "batch", _) => child_kind == "Pod",
+        _ => true,
+    }
 }
 
 /// The object of a replacement as its owner's template alone would make it.

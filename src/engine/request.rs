@@ -25,6 +25,8 @@ pub struct Request {
     /// `None` outside admission.
     pub user: Option<User>,
     pub dry_run: bool,
+    /// Read from a file, and so about to be created rather than already stored.
+    pub is_manifest: bool,
 }
 
 /// The request's `userInfo`.
@@ -55,6 +57,7 @@ impl Request {
             scales: None,
             user: None,
             dry_run: false,
+            is_manifest: false,
             resource,
             object,
         }

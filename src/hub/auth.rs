@@ -171,7 +171,8 @@ impl Authenticator {
             }
             if principal.is_none() {
                 return Err(ApiError::forbidden(format!(
-                    "{} has no role here; grant the verb view, operate, administer or report on hub.parapet.dev",
+                    "{} has no role here; name a namespace where it has one, or grant the verb view, operate, \
+                     administer or report on hub.parapet.dev",
                     user.name()
                 )));
             }

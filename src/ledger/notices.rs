@@ -47,6 +47,9 @@ impl Notice {
         };
         let mut policies: Vec<String> = violations.iter().map(|breach| breach.policy.clone()).collect();
         policies.dedup();
+        // Another engine's event may name neither.
+        let act = if operation.is_empty() { "a write" } else { operation };
+        let author = if user.is_empty() { String::new() } else { format!(" by {user}") };
         Self {
             notice_type,
             at: *at,
@@ -54,7 +57,7 @@ impl Notice {
             namespace: subject.namespace.clone(),
             severity: violations.iter().map(|breach| breach.severity).max().unwrap_or_default(),
             policies,
-            title: format!("{verb} {operation} of {subject} by {user}"),
+            title: format!("{verb} {act} of {subject}{author}"),
             details: violations
                 .iter()
                 .map(|breach| format!("[{}] {}", breach.policy, breach.violation.describe()))

@@ -63,6 +63,16 @@ impl Ledger {
         progress.execute(&mut tx).await?;
         Ok(tx.commit().await?)
     }
+
+    /// Drops what describes a cluster's present; its events and history age out as usual.
+    pub async fn forget_cluster(&self, name: &str) -> Result<bool> {
+        let mut tx = self.exclusive().await?;
+        sql!("DELETE FROM subjects WHERE cluster = ?", name).execute(&mut tx).await?;
+        sql!("DELETE FROM tags WHERE cluster = ?", name).execute(&mut tx).await?;
+        let was_known = sql!("DELETE FROM clusters WHERE name = ?", name).execute(&mut tx).await? > 0;
+        tx.commit().await?;
+        Ok(was_known)
+    }
 }
 
 async fn apply(tx: &mut Tx, cluster: &str, at: Timestamp, report: Report) -> Result<()> {

@@ -289,6 +289,30 @@ fn retention_bounds_events_and_history(ledger: &str) {
 }
 
 #[test]
+fn a_misspelt_limit_makes_no_token() {
+    let server = Server::start("");
+    let body = json!({"name": "team", "role": "operator", "namespace": ["shop"]});
+    let response = server.api_request(reqwest::Method::POST, "/tokens").bearer_auth(server.local_token()).json(&body).send().unwrap();
+    assert_contains(&response.text().unwrap(), "unknown field `namespace`");
+    server.await_list("/tokens", 0);
+}
+
+#[test]
+fn a_retired_cluster_can_be_forgotten() {
+    let hub = Server::start_in(
+        Folder::with(&[("pod.yaml", &pod("shop", "a", pod_spec("nginx")).to_string())]),
+        "--context pod.yaml",
+    );
+    hub.await_first_audit();
+    assert_ne!(hub.api("/findings")["findings"], json!([]));
+    let forget =
+        |name: &str| hub.api_request(reqwest::Method::DELETE, &format!("/clusters/{name}")).bearer_auth(hub.local_token()).send().unwrap().status();
+    assert_eq!(forget("other"), 404);
+    assert_eq!(forget("local"), 200);
+    hub.await_list("/findings", 0);
+}
+
+#[test]
 fn with_the_hub_or_its_database_down_admission_goes_on_and_nothing_is_lost() {
     let (database, [port]) = (Database::create(), free_ports());
     let mut hub =

@@ -369,3 +369,77 @@ fn what_is_not_supported_is_refused_by_name() {
             .says(way_forward);
     }
 }
+
+/// `child`, claiming `owner` as its controller.
+fn owned(child: &Value, owner: &Value) -> Value {
+    let reference = json!({"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": owner["metadata"]["name"],
+        "uid": owner["metadata"]["uid"], "controller": true});
+    with(&with(child, "/metadata/ownerReferences", json!([reference])), "/metadata/labels", json!({"app": "web"}))
+}
+
+fn by_controller(review: &Value) -> Value {
+    with(review, "/request/userInfo/username", "system:kube-controller-manager".into())
+}
+
+#[test]
+fn a_workload_vouches_for_its_pods_only_if_it_was_judged() {
+    let replicas = with(&workload("ReplicaSet", "shop", "web", pod_spec("bad/a")), "/metadata/uid", "1".into());
+    let documents = [registry_template(), constraint("Registry", "registry", on_pods()), replicas.clone()];
+    let replacement = by_controller(&create(&owned(&pod("shop", "web-1", pod_spec("bad/a")), &replicas)));
+    enforcing(&documents.each_ref(), "").ask(&replacement).denies("[registry] Pod: bad/a");
+
+    let server = enforcing(&documents.each_ref(), "--cover-workloads");
+    server.ask(&replacement).allows();
+    let wound_down = update(&replicas, &with(&replicas, "/spec/replicas", 0.into()));
+    server.ask(&wound_down).denies("[registry] Pod: bad/a");
+    server.ask(&by_controller(&wound_down)).allows();
+}
+
+#[test]
+fn a_pod_cannot_borrow_a_deployments_exception() {
+    let web = with(&deployment("shop", "web", pod_spec("bad/a")), "/metadata/uid", "1".into());
+    let waiver = exception("shop", "registry", json!({"kind": "apps/Deployment", "name": "web"}));
+    let documents = [registry_template(), constraint("Registry", "registry", on_pods()), web.clone(), waiver];
+    let server = enforcing(&documents.each_ref(), "--cover-workloads");
+    server.ask(&create(&web)).allows();
+    let [before, after] = ["good/a", "bad/a"].map(|image| owned(&pod("shop", "stray", pod_spec(image)), &web));
+    server.ask(&update(&before, &after)).denies("[registry] Pod: bad/a");
+}
+
+#[test]
+fn gatekeepers_config_excludes_namespaces_by_process() {
+    let entries = json!({"match": [
+        {"excludedNamespaces": ["infra*"], "processes": ["*"]},
+        {"excludedNamespaces": ["watched"], "processes": ["webhook"]},
+    ]});
+    let config = object("config.gatekeeper.sh/v1alpha1", "Config", "gatekeeper-system", "config", entries);
+    let [infra, watched, shop] = ["infra", "watched", "shop"].map(|name| pod(name, "a", pod_spec("bad/a")));
+    let rule = constraint("Registry", "registry", on_pods());
+    let server = enforcing(&[&registry_template(), &rule, &config, &infra, &watched], "");
+    server.ask(&create(&infra)).allows();
+    server.ask(&create(&watched)).allows();
+    server.ask(&create(&shop)).denies("[registry] Pod: bad/a");
+    server.await_first_audit();
+    assert_eq!(server.await_list("/findings", 1)[0]["subject"]["namespace"], "watched");
+}
+
+#[test]
+fn a_manifest_is_checked_as_a_creation() {
+    let rego = "package c\nviolation[{\"msg\": \"is new\"}] { input.review.operation == \"CREATE\" }";
+    let documents = [template("Fresh", json!({"rego": rego})), constraint("Fresh", "fresh", on_pods())];
+    let folder = Folder::with(&[("p.yaml", &stream(&documents.each_ref()))]);
+    folder.pipe("check - -p p.yaml", &pod("shop", "a", pod_spec("a")).to_string()).exits(1).says("[fresh] is new");
+}
+
+#[test]
+fn an_ignored_error_leaves_the_other_validations_in_force() {
+    let pods = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]});
+    let spec = json!({"failurePolicy": "Ignore", "matchConstraints": {"resourceRules": [pods]}, "validations": [
+        {"expression": "object.metadata.labels.team != ''"},
+        {"expression": "object.metadata.name != 'bad'", "message": "is badly named"},
+    ]});
+    let server =
+        enforcing(&[&object("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy", "", "named", spec)], "");
+    server.ask(&create(&pod("shop", "bad", pod_spec("a")))).denies("[named] is badly named");
+    server.ask(&create(&pod("shop", "good", pod_spec("a")))).allows();
+}

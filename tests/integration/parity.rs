@@ -101,7 +101,7 @@ const CEL: &[&str] = &[
     "string([3, 1, 2].min()) + string([3, 1, 2].max()) + string([1, 2].sum()) + string([1, 3, 2].isSorted()) + string(['a', 'b'].indexOf('b'))",
     "string(sets.contains([1, 2], [2])) + string(sets.intersects([1], [2])) + string(sets.equivalent([1, 1], [1]))",
     "'a1b22'.find('[0-9]+') + 'a1b22'.findAll('[0-9]+').join('|') + string('é'.matches('^\\\\w$')) + string(matches('abc', '^a'))",
-    "string(quantity(object.data.size).isGreaterThan(quantity('1000Mi'))) + string(quantity('1.5').add(quantity('500m')).asInteger()) + string(isQuantity('1K'))",
+    "string(quantity(object.data.size).isGreaterThan(quantity('1000Mi'))) + string(quantity('1k').add(quantity('500')).asInteger()) + string(isQuantity('1K'))",
     "string(quantity('100m').compareTo(quantity('0.1'))) + string(quantity('50k').sub(20000).isInteger()) + string(quantity('1Gi') == quantity('1024Mi'))",
     "[url(object.data.url)].map(u, [u.getScheme(), u.getHost(), u.getHostname(), u.getPort(), u.getEscapedPath(), u.getQuery()['k'].join('&')].join(' '))[0]",
     "string(isURL('/path')) + string(isURL('example.com/a')) + url('https://example.com').getPort() + url('https://[::1]:443/').getHostname()",

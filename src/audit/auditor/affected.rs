@@ -73,10 +73,16 @@ impl Auditor {
         );
     }
 
+    pub(super) fn retry_timeouts(&mut self) {
+        let reason = for_all(Cause::Observed);
+        self.retries.take_due().into_iter().for_each(|key| self.backlog.add_reason(key, &reason, false, true));
+    }
+
     fn mark_rules(&mut self, assignments: &[&Arc<Assignment>], exceptions: Vec<&Arc<Exception>>, cause: Cause) {
         if assignments.is_empty() && exceptions.is_empty() {
             return;
         }
+        self.is_catching_up = true;
         let reason = for_all(cause);
         for resource in self.plan.subjects.clone().values() {
             let everywhere = assignments.iter().any(|assignment| self.world.set.judges_stored(assignment, resource))
@@ -207,6 +213,7 @@ impl Auditor {
 
     /// Anything may have happened to a type's objects: judges them, those that are gone, and all that read them.
     fn relisted(&mut self, key: &str) {
+        self.is_catching_up = true;
         let reason = for_all(Cause::Observed);
         let affects_all = key == "namespaces" || self.plan.owners.contains(key);
         let readers = self.plan.dependencies.get(key).into_iter().flatten().map(|reader| &reader.subjects);
@@ -221,8 +228,10 @@ impl Auditor {
         }
         if self.plan.subjects.contains_key(key) && self.world.inventory.state(key) == SyncState::Synced {
             self.judged_types.insert(key.into());
-            let known = self.reported.keys().filter(|known| known.resource.is_named(key));
-            known.for_each(|known| self.backlog.add_reason(known.clone(), &reason, false, true));
+            let known = self.reported.keys().chain(self.backlog.keys()).filter(|known| known.resource.is_named(key));
+            for known in known.cloned().collect::<Vec<_>>() {
+                self.backlog.add_reason(known, &reason, false, true);
+            }
         }
     }
 

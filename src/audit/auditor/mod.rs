@@ -2,6 +2,7 @@
 
 mod affected;
 mod report;
+mod retries;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use tokio::runtime::Handle;
 
+use self::retries::Retries;
 use super::backlog::{Backlog, Key};
 use super::inbox::Inbox;
 use super::plan::Plan;
@@ -30,6 +32,9 @@ pub struct Auditor {
     world: World,
     plan: Plan,
     backlog: Backlog,
+    retries: Retries,
+    /// Whether the pass under way follows a new rule or a relist, and so may yet find anything.
+    is_catching_up: bool,
     run: String,
     /// A fingerprint of each subject's last report, so that only a difference is sent.
     reported: HashMap<Key, String>,
@@ -53,6 +58,8 @@ impl Auditor {
             world,
             plan: Plan::default(),
             backlog: Backlog::default(),
+            retries: Retries::default(),
+            is_catching_up: false,
             run: format!("{:016x}", rand::random::<u64>()),
             reported: HashMap::new(),
             unswept: BTreeSet::new(),
@@ -76,6 +83,7 @@ impl Auditor {
             }
             self.open(mail);
             self.follow_clock();
+            self.retry_timeouts();
             if self.owners_are_listed() {
                 self.report_some();
                 self.sweep();
@@ -104,6 +112,7 @@ impl Auditor {
     }
 
     fn pulse(&mut self) {
+        self.is_catching_up &= self.backlog.is_in_pass();
         let unknown = self.unknowns();
         let is_whole = self.unswept.iter().all(|key| matches!(self.world.inventory.state(key), SyncState::Failed(_)));
         self.audit.reports.iter().filter(|_| is_whole).for_each(|reports| reports.start());
@@ -125,12 +134,16 @@ impl Auditor {
                 state if state == SyncState::Pending || self.unswept.contains(key) => {
                     Some("the first audit is still running".into())
                 }
-                _ => {
-                    self.audit.cache.as_ref().and_then(|cache| {
-                        cache.is_interrupted(key).then(|| format!("the watch on {key} is interrupted"))
-                    })
-                }
+                _ => self.interruption(key),
             });
+        }
+        let reads_rules = |key: &&str| self.audit.cache.is_some() && inventory.kinds().by_name(key).is_some();
+        unknown.extend(rules::TYPES.into_iter().filter(reads_rules).filter_map(|key| match inventory.state(key) {
+            SyncState::Failed(why) => Some(why),
+            _ => self.interruption(key),
+        }));
+        if self.is_catching_up && self.unswept.is_empty() {
+            unknown.insert("the audit is catching up".into());
         }
         let auditable = || {
             set.assignments
@@ -148,6 +161,10 @@ impl Auditor {
         }
         unknown.extend(set.faults.iter().map(|fault| format!("{}: {}", fault.problem.file, fault.problem.message)));
         unknown.into_iter().collect()
+    }
+
+    fn interruption(&self, key: &str) -> Option<String> {
+        self.audit.cache.as_ref()?.is_interrupted(key).then(|| format!("the watch on {key} is interrupted"))
     }
 
     /// Waits for room in the outbox: findings are never dropped, and changes keep gathering meanwhile.

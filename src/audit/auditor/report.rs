@@ -90,6 +90,9 @@ impl Auditor {
             }
             return;
         };
+        if judged.outcomes.iter().any(|(outcome, _)| outcome.ran_out_of_time()) {
+            self.retries.add(key.clone());
+        }
         let (results, details, workload) = (judged.results(), judged.details(), judged.workload());
         let fingerprint = digest(&(&judged.subject.identity_labels, &workload, &results, &details));
         let earlier = self.reported.insert(key.clone(), fingerprint.clone());

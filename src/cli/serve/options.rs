@@ -140,6 +140,7 @@ impl Options {
         let filter = Targets::new()
             .with_default(self.log_level.min(LevelFilter::WARN))
             .with_target("parapet", self.log_level)
+            .with_target("rustls", LevelFilter::ERROR)
             .with_target("kube_client", LevelFilter::OFF)
             .with_target("kube_runtime", LevelFilter::OFF)
             .with_target("sqlx::query", LevelFilter::OFF);

@@ -36,15 +36,18 @@ impl Evaluation<'_> {
         if exclusions.iter().any(fits) || !rules.iter().all(|alternatives| alternatives.iter().any(fits)) {
             return Ok(None);
         }
-        let mut combined: Option<Ruling> = None;
+        let (mut combined, mut first_error): (Option<Ruling>, _) = (None, None);
         for parameters in
             params.as_ref().map_or(Ok(vec![Value::Null]), |params| self.parameter_objects(policy, params))?
         {
-            if let Some(ruling) = self.run_cel(checks, &review, &[("params", &parameters)], run)? {
-                combined.get_or_insert_default().violations.extend(ruling.violations);
+            match self.run_cel(checks, &review, &[("params", &parameters)], run) {
+                Ok(Some(ruling)) => combined.get_or_insert_default().violations.extend(ruling.violations),
+                Ok(None) => {}
+                Err(why) => first_error = first_error.or(Some(why)),
             }
         }
-        Ok(combined)
+        let is_violated = combined.as_ref().is_some_and(|ruling| !ruling.violations.is_empty());
+        first_error.filter(|_| !is_violated).map_or(Ok(combined), Err)
     }
 
     fn parameter_objects(

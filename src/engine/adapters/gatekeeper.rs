@@ -46,7 +46,8 @@ impl Evaluation<'_> {
             review.set("object", scene.main.clone());
         }
         // As in Gatekeeper's audit, a stored object has no operation.
-        if !review.at("userInfo.username").is_present() && scene.operation == Operation::Create {
+        let is_stored = !review.at("userInfo.username").is_present() && !self.request.is_manifest;
+        if is_stored && scene.operation == Operation::Create {
             review.set("operation", "".into());
         }
         if !self.request.namespace.is_empty() {

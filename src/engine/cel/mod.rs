@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use cel::{Context, ExecutionError, IdedExpr, Value as CelValue};
 
+use super::outcome::OUT_OF_TIME;
 use super::rego::Run;
 use super::{Fields, Value, Violation};
 use crate::policy::{Cel, Place, Problem};
@@ -81,7 +82,7 @@ impl Checks {
             .map_err(|_| "the CEL interpreter crashed on this input")?;
         // `all` and `exists` can absorb the error that stopped them.
         if library::is_out_of_time() {
-            Err(format!("it ran out of time after {} ms", run.limit.as_millis()))
+            Err(format!("{OUT_OF_TIME} after {} ms", run.limit.as_millis()))
         } else {
             result
         }
@@ -119,18 +120,21 @@ impl Checks {
             return Ok(None);
         }
         conditions.into_iter().try_for_each(|condition| condition.map(drop))?;
-        let mut violations = Vec::new();
+        let (mut violations, mut first_error) = (Vec::new(), None);
         for (index, validation) in self.validations.iter().enumerate() {
-            if !holds(&validation.test)? {
-                violations.push(Violation {
+            match holds(&validation.test) {
+                Ok(true) => {}
+                Ok(false) => violations.push(Violation {
                     id: Some(index.to_string()),
                     message: validation.message(&context),
                     path: validation.path.clone(),
                     ..Violation::default()
-                });
+                }),
+                Err(why) => first_error = first_error.or(Some(why)),
             }
         }
-        Ok(Some(violations))
+        // An error that may be ignored must not take the other validations' failures with it.
+        first_error.filter(|_| violations.is_empty()).map_or(Ok(Some(violations)), Err)
     }
 }
 

@@ -114,7 +114,7 @@ impl Program {
         let evaluated = catch_unwind(AssertUnwindSafe(|| engine.eval_rule(format!("data.{}.{rule}", self.package))));
         evaluated.map_err(|_| "the Rego interpreter crashed on this input")?.map_err(|error| {
             if matches!(error.downcast_ref(), Some(LimitError::TimeLimitExceeded { .. })) {
-                return format!("it ran out of time after {} ms", run.limit.as_millis());
+                return format!("{} after {} ms", super::outcome::OUT_OF_TIME, run.limit.as_millis());
             }
             let (place, message) = locate(&self.modules, &error);
             place.map_or(message.clone(), |(module, line)| module.problem(line, message).to_string())

@@ -6,6 +6,7 @@ use axum::Json;
 use axum::extract::{Request, State};
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -25,8 +26,22 @@ pub async fn tokens(call: Call, Empty {}: Empty) -> ApiResult<Paged<Token>> {
     Ok(call.page()?.of(call.hub.ledger.tokens().await?))
 }
 
-pub async fn create_token(call: Call, principal: Principal) -> ApiResult<Secret> {
+/// A misspelt field is refused, since leaving either limit out grants more.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewToken {
+    name: String,
+    role: Role,
+    /// Empty for all, and for cluster-scoped objects.
+    #[serde(default)]
+    namespaces: Vec<String>,
+    #[serde(default)]
+    expires_at: Option<Timestamp>,
+}
+
+pub async fn create_token(call: Call, NewToken { name, role, namespaces, expires_at }: NewToken) -> ApiResult<Secret> {
     call.require_all_namespaces()?;
+    let principal = Principal { name, role, namespaces, expires_at };
     let is_plain = |name: &str| {
         name.len() <= 253
             && name.starts_with(|c: char| c.is_ascii_alphanumeric())

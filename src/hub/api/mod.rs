@@ -114,6 +114,15 @@ fn routes() -> Routes {
     });
 
     api.json(
+        Route::new(Method::DELETE, "/clusters/{id}", Admin, "Forget a retired cluster and its findings"),
+        |call, Empty {}| async move {
+            call.require_all_namespaces()?;
+            let was_known = call.hub.ledger.forget_cluster(&call.id).await?;
+            was_known.then_some(Empty {}).ok_or_else(|| super::error::ApiError::not_found("such cluster"))
+        },
+    );
+
+    api.json(
         Route::new(Method::GET, "/me", None, "The caller's name, role and namespaces"),
         |call, Empty {}| async move { Ok(call.principal) },
     );

@@ -24,7 +24,7 @@ pub async fn request(call: Call, request: PreviewRequest) -> ApiResult<Requested
             call.principal.namespaces.join(", ")
         )));
     }
-    if !request.files.is_empty() && (call.principal.role != Role::Admin || call.require_all_namespaces().is_err()) {
+    if !request.files.is_empty() && !may_preview_files(&call) {
         return Err(ApiError::forbidden(
             "a policy file can read whatever the audit can, so previewing one takes the role admin",
         ));
@@ -46,7 +46,7 @@ pub async fn get(call: Call, Empty {}: Empty) -> ApiResult<Preview> {
     let preview = call.hub.ledger.preview(id(&call)?).await?;
     let is_visible = |Preview { request, .. }: &Preview| {
         call.principal.visibility().includes(request.namespace.as_deref().unwrap_or_default())
-            && (request.files.is_empty() || call.principal.role == Role::Admin)
+            && (request.files.is_empty() || may_preview_files(&call))
     };
     preview.filter(is_visible).ok_or_else(|| ApiError::not_found("such preview"))
 }
@@ -64,6 +64,10 @@ pub async fn claim(call: Call, Claim { cluster }: Claim) -> ApiResult<Option<Pre
 pub async fn answer(call: Call, answer: Result<PreviewResult, String>) -> ApiResult<Empty> {
     call.require_all_namespaces()?;
     Ok(call.hub.ledger.answer_preview(id(&call)?, &answer).await.map(|()| Empty {})?)
+}
+
+fn may_preview_files(call: &Call) -> bool {
+    call.principal.role == Role::Admin && call.require_all_namespaces().is_ok()
 }
 
 fn id(call: &Call) -> ApiResult<i64> {

@@ -34,9 +34,12 @@ export function amended(changes) {
   return link(view, { ...query, page: undefined, ...changes });
 }
 
+/** What the API takes for the group that has no name. */
+const CORE_GROUP = "-";
+
 /** @param {Subject} subject */
 export function subjectQuery({ cluster_name, namespace, group, kind, name }) {
-  return { cluster: cluster_name, namespace: namespace || CLUSTER_SCOPED, group, kind, name };
+  return { cluster: cluster_name, namespace: namespace || CLUSTER_SCOPED, group: group || CORE_GROUP, kind, name };
 }
 
 /**

@@ -108,12 +108,15 @@ pub fn operations(names: &[String]) -> Vec<Operation> {
     all.into_iter().filter(|operation| names.iter().any(|name| name == "*" || name == operation.as_str())).collect()
 }
 
-pub fn policies(documents: &[Document], source: Source) -> Vec<Result<Policy, Problem>> {
+pub fn policies(documents: &[Document], source: Source, notes: &mut Vec<String>) -> Vec<Result<Policy, Problem>> {
     let of_kind = |kind: &'static str| documents.iter().filter(move |document| document.text("/kind") == kind);
     let (policies, bindings) = (of_kind("ValidatingAdmissionPolicy"), of_kind("ValidatingAdmissionPolicyBinding"));
     let mut results = Vec::new();
     for written in policies.clone() {
         let name = written.text("/metadata/name");
+        if written.value.pointer("/spec/auditAnnotations").is_some() {
+            notes.push(format!("ValidatingAdmissionPolicy {name}: its auditAnnotations are not evaluated"));
+        }
         match bindings.clone().filter(|binding| binding.text("/spec/policyName") == name).collect::<Vec<_>>().as_slice()
         {
             [] => results.push(policy(written, None, name, documents, source)),

@@ -111,6 +111,8 @@ pub fn policies(
     );
     let synced: BTreeSet<String> =
         documents.iter().flat_map(synced_by).chain(settings.resources.iter().cloned()).collect();
+    let excluded: Vec<_> = documents.iter().flat_map(|document| excluded_by(document, notes)).collect();
+    let excluded: Result<Vec<Match>, Problem> = excluded.into_iter().collect();
     let policy = |constraint: &&Document| {
         let (kind, name) = (constraint.text("/kind"), constraint.text("/metadata/name"));
         let template = templates.iter().find(|template| kind_of(template) == kind);
@@ -128,6 +130,7 @@ pub fn policies(
             constraint,
             if is_shared { format!("{}.{name}", kind.to_lowercase()) } else { name.into() },
             &synced,
+            excluded.clone()?,
             source,
         )
     };
@@ -139,6 +142,7 @@ fn policy(
     constraint: &Document,
     name: String,
     synced: &BTreeSet<String>,
+    excluded: Vec<Match>,
     source: Source,
 ) -> Result<Policy, Problem> {
     let written = constraint.field("spec");
@@ -159,7 +163,7 @@ fn policy(
             .filter(|title| !title.is_empty())
             .unwrap_or_else(|| constraint.text("/kind").into()),
         description: annotation("description"),
-        matches: native_match(&matches, &target)?,
+        matches: native_match(&matches, &target, excluded)?,
         parameters: as_declared(&parameters(template, spec.parameters, &written)?),
         context: inventory(&code, &annotation("metadata.gatekeeper.sh/requires-sync-data"), synced)?,
         ..PolicySpec::default()
@@ -226,7 +230,7 @@ fn ceiling(spec: &ConstraintSpec) -> Mode {
     }
 }
 
-fn native_match(matches: &ConstraintMatch, target: &Document) -> Result<Match, Problem> {
+fn native_match(matches: &ConstraintMatch, target: &Document, mut exclude: Vec<Match>) -> Result<Match, Problem> {
     let mut kinds: Vec<KindPattern> = if matches.kinds.is_empty() {
         KindRule::default().patterns()
     } else {
@@ -241,6 +245,7 @@ fn native_match(matches: &ConstraintMatch, target: &Document) -> Result<Match, P
     }
     let operations = target.field("operations").parse::<Option<Vec<String>>>()?.unwrap_or_default();
     let excluded = Match { namespaces: matches.excluded_namespaces.clone(), ..Match::default() };
+    exclude.extend((!excluded.namespaces.is_empty()).then_some(excluded));
     Ok(Match {
         kinds,
         subresources,
@@ -249,7 +254,7 @@ fn native_match(matches: &ConstraintMatch, target: &Document) -> Result<Match, P
         namespaces: matches.namespaces.clone(),
         label_selector: matches.label_selector.clone(),
         namespace_selector: matches.namespace_selector.clone(),
-        exclude: Vec::from_iter((!excluded.namespaces.is_empty()).then_some(excluded)),
+        exclude,
         ..Match::default()
     })
 }
@@ -292,6 +297,29 @@ fn apply_defaults(value: &mut Json, schema: &Json) {
 fn resource_name(group: &str, kind: &str) -> String {
     let plural = Kinds::built_in().plural_of(group, kind);
     if group.is_empty() { plural } else { format!("{plural}.{group}") }
+}
+
+/// The namespaces that a Config keeps from the webhook, or from the webhook and the audit.
+fn excluded_by(document: &Document, notes: &mut Vec<String>) -> Vec<Result<Match, Problem>> {
+    #[derive(Default, Deserialize)]
+    #[serde(deny_unknown_fields, rename_all = "camelCase", default)]
+    struct Entry {
+        excluded_namespaces: Vec<Glob>,
+        processes: Vec<String>,
+    }
+    let mut exclusion = |entry: Entry| {
+        let skips = |process: &str| entry.processes.iter().any(|named| named == process || named == "*");
+        if skips("audit") && !skips("webhook") {
+            notes.push("Config: namespaces excluded from the audit alone are audited all the same".into());
+        }
+        // Only a request has a user, so this leaves stored objects to the audit.
+        let users = Vec::from_iter((!skips("audit")).then(|| "*".to_owned().into()));
+        let applies = skips("webhook") && !entry.excluded_namespaces.is_empty();
+        applies.then(|| Match { namespaces: entry.excluded_namespaces, users, ..Match::default() })
+    };
+    let is_config = document.group() == "config.gatekeeper.sh";
+    let entries = if is_config { document.field("spec").field("match").items() } else { Vec::new() };
+    entries.iter().filter_map(|entry| entry.parse().map(&mut exclusion).transpose()).collect()
 }
 
 /// The types that a Config or a SyncSet replicates.

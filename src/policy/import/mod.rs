@@ -122,7 +122,7 @@ impl Catalog {
         notes: &mut Vec<String>,
     ) -> Vec<Problem> {
         let mut results = gatekeeper::policies(documents, settings, source, notes);
-        results.extend(admission_policy::policies(documents, source));
+        results.extend(admission_policy::policies(documents, source, notes));
         let modules: Vec<_> = self.libraries.extract_if(.., |module| compliance_framework::is_policy(module)).collect();
         results.extend(modules.iter().map(|module| compliance_framework::policy(module, settings)));
         results.into_iter().filter_map(|policy| policy.and_then(|policy| self.add_policy(policy)).err()).collect()

@@ -86,7 +86,9 @@ impl Rewriter<'_> {
                 extent = extent.start.min(inner.start)..extent.end.max(inner.end);
             }
         }
-        let (first, end) = (self.token_at(extent.start), self.token_at(extent.end));
+        // A string's span starts inside its quotes.
+        let (first, end) =
+            (self.tokens.partition_point(|token| token.range.end <= extent.start), self.token_at(extent.end));
         let (mut depth, mut lowest) = (0_isize, 0);
         for token in self.tokens.get(first..end).unwrap_or_default() {
             depth +=
