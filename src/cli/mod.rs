@@ -95,6 +95,9 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     std::panic::set_hook(Box::new(|panic| {
         note!("internal error at {}", panic.location().map(ToString::to_string).unwrap_or_default())
     }));
+    // The allocator asks for huge pages, which cost megabytes for each thread.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::disable_transparent_huge_pages(true);
     let _ = crate::cluster::certificates::cryptography().install_default();
     let arguments: Vec<OsString> = arguments.into_iter().collect();
     let main = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || dispatch(arguments));

@@ -292,7 +292,12 @@ fn retention_bounds_events_and_history(ledger: &str) {
 fn a_misspelt_limit_makes_no_token() {
     let server = Server::start("");
     let body = json!({"name": "team", "role": "operator", "namespace": ["shop"]});
-    let response = server.api_request(reqwest::Method::POST, "/tokens").bearer_auth(server.local_token()).json(&body).send().unwrap();
+    let response = server
+        .api_request(reqwest::Method::POST, "/tokens")
+        .bearer_auth(server.local_token())
+        .json(&body)
+        .send()
+        .unwrap();
     assert_contains(&response.text().unwrap(), "unknown field `namespace`");
     server.await_list("/tokens", 0);
 }
@@ -305,8 +310,13 @@ fn a_retired_cluster_can_be_forgotten() {
     );
     hub.await_first_audit();
     assert_ne!(hub.api("/findings")["findings"], json!([]));
-    let forget =
-        |name: &str| hub.api_request(reqwest::Method::DELETE, &format!("/clusters/{name}")).bearer_auth(hub.local_token()).send().unwrap().status();
+    let forget = |name: &str| {
+        hub.api_request(reqwest::Method::DELETE, &format!("/clusters/{name}"))
+            .bearer_auth(hub.local_token())
+            .send()
+            .unwrap()
+            .status()
+    };
     assert_eq!(forget("other"), 404);
     assert_eq!(forget("local"), 200);
     hub.await_list("/findings", 0);

@@ -227,7 +227,7 @@ fn params(
     let mut known = Kinds::built_in();
     documents.iter().for_each(|document| known.learn_definition(&document.value));
     let resource = known.learn(kind.text("/apiVersion"), kind.text("/kind"), true).qualified();
-    let need = local.is_empty().then(|| ContextNeed {
+    let need = local.is_empty().then_some(ContextNeed {
         resource,
         scope: if reference.namespace.is_empty() { Scope::Namespace } else { Scope::Cluster },
     });

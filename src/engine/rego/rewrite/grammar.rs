@@ -39,7 +39,7 @@ pub fn rewrite(source: &str, dialect: Dialect) -> Result<String, (usize, String)
             }
             "data"
                 if dialect.has_inventory
-                    && !before.is_some_and(|before| before.text == ".")
+                    && before.is_none_or(|before| before.text != ".")
                     && tokens.get(index + 2).is_some_and(|name| name.text == "inventory") =>
             {
                 // Unlike `data`, the input can change between runs at no cost.
