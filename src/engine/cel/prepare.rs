@@ -114,11 +114,11 @@ impl Preparer<'_> {
                     if root(call).is_some_and(|name| name == "authorizer") {
                         self.declare("authorizer")?;
                     }
-                    let hint = nearest(&call.func_name, library::function_names())
-                        .map(|name| format!("did you mean `{name}`?"));
+                    let guess = nearest(&call.func_name, library::function_names())
+                        .map_or(String::new(), |name| format!("did you mean `{name}`? "));
                     return Err((
                         format!("there is no CEL function `{}`", call.func_name),
-                        hint.unwrap_or("docs/migration.md lists the CEL libraries that Parapet has".into()),
+                        format!("{guess}docs/migration.md lists the CEL libraries that Parapet has"),
                     ));
                 }
             }

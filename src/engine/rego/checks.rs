@@ -122,6 +122,22 @@ impl Definitions {
     }
 
     fn unknown(&self, name: &str, at: impl Fn(String) -> Problem) -> Problem {
+        const LACKING: [&str; 14] = [
+            "cast_",
+            "crypto.",
+            "graphql.",
+            "io.jwt.",
+            "net.cidr_contains_matches",
+            "net.cidr_merge",
+            "net.cidr_overlap",
+            "net.lookup_ip_addr",
+            "opa.",
+            "providers.",
+            "regex.globs_match",
+            "rego.",
+            "strings.render_template",
+            "uri.",
+        ];
         let problem = at(format!("there is no function `{name}`"));
         match name {
             "external_data" => {
@@ -130,10 +146,7 @@ impl Definitions {
             "http.send" => {
                 problem.hint("policies make no network calls; declare the objects that it needs as `context`")
             }
-            _ if ["crypto.", "io.jwt.", "rego.", "graphql.", "providers.", "opa."]
-                .iter()
-                .any(|family| name.starts_with(family)) =>
-            {
+            _ if LACKING.iter().any(|start| name.starts_with(start)) => {
                 problem.hint("it is one of OPA's builtins that Parapet lacks; docs/migration.md lists them")
             }
             _ => {
