@@ -51,3 +51,21 @@ qualified(name) := concat("", [host, trim_prefix(name, first)]) if {
 official(name) := concat("", ["docker.io/library", trim_prefix(name, "docker.io")]) if {
 	regex.match(`^docker\.io/[^/]+$`, name)
 } else := name
+
+# METADATA
+# description: Whether the image's name starts with a registry's host.
+has_host(image) if regex.match(`^([^/]*[.:A-Z][^/]*|localhost)/`, image)
+
+# METADATA
+# description: The image's tag and digest, as in `:1.2@sha256:…`; empty if it has neither.
+version(image) := trim_prefix(image, regex.replace(image, `(:[^:/@]*)?(@.*)?$`, ""))
+
+# METADATA
+# description: The JSON Patch operation that gives one entry another image.
+replacement(entry, image) := {
+	"op": "replace",
+	"path": sprintf("/spec/volumes/%d/image/reference", [entry.index]),
+	"value": image,
+} if {
+	entry.field == "volumes"
+} else := {"op": "replace", "path": sprintf("/spec/%s/%d/image", [entry.field, entry.index]), "value": image}

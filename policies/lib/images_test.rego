@@ -29,3 +29,23 @@ test_entries_cover_containers_and_image_volumes if {
 	entries := images.entries with input as {"main": {"spec": spec}}
 	[entry.image | some entry in entries] == ["", "app:1", "model:1"]
 }
+
+test_has_host if {
+	every image in ["localhost/app", "reg.example/app", "reg:5000/app:1", "Registry/app"] {
+		images.has_host(image)
+	}
+	every image in ["nginx:1.27", "localhost", "reg.example:5000", "team/app:1.2", "team/app.v2/x"] {
+		not images.has_host(image)
+	}
+}
+
+test_version if {
+	every image, expected in {
+		"reg.example:5000/app": "",
+		"reg.example:5000/app:1": ":1",
+		"app@sha256:0a": "@sha256:0a",
+		"app:1@sha256:0a": ":1@sha256:0a",
+	} {
+		images.version(image) == expected
+	}
+}
