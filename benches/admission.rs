@@ -17,8 +17,7 @@ const REQUESTS: u32 = 5000;
 const TICK: Duration = Duration::from_millis(10);
 
 fn main() -> Result<()> {
-    #[expect(deprecated, reason = "the provider that the product uses")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     println!("| Policies | Request | Server CPU | Median | p99 | Resident |\n|---|---|---|---|---|---|");
     measure("None that match", "--policy ingress-tls", "pod-create-compliant", true)?;
     measure("The eight first guardrails", GUARDRAILS, "pod-create-compliant", true)?;

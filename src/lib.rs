@@ -5,6 +5,7 @@
 
 mod admission;
 mod audit;
+mod automation;
 mod cli;
 mod cluster;
 mod engine;

@@ -26,6 +26,9 @@ pub struct Metrics {
     pub live_reads: Tally,
     pub reload_failures: Tally,
     pub records_lost: Tally,
+    pub mutations: Tally,
+    pub automation_writes: Tally,
+    pub registration_repairs: Counter,
     pub policy_errors: Counter,
     pub review_seconds: Histogram,
 }
@@ -43,11 +46,31 @@ impl Metrics {
         let live_reads = tally("live_reads", "result", "Reads from the API server made during admission");
         let reload_failures = tally("reload_failures", "of", "Changed files that could not be loaded");
         let records_lost = tally("ledger_records_lost", "reason", "Records that could not be written to the outbox");
+        let mutations = tally("mutations", "result", "Reviews answered by the mutating webhook");
+        let automation_writes = tally("automation_writes", "action", "Writes by the automation role");
+        let registration_repairs = Counter::default();
+        registry.register(
+            "registration_repairs",
+            "Edits of the webhook configurations that were undone",
+            registration_repairs.clone(),
+        );
         let policy_errors = Counter::default();
         registry.register("policy_errors", "Policies that could not be evaluated at admission", policy_errors.clone());
         let review_seconds = Histogram::new(exponential_buckets(0.00025, 2.0, 15));
         registry.register("admission_duration_seconds", "Time to answer a review", review_seconds.clone());
-        Self { registry, decisions, refusals, live_reads, reload_failures, records_lost, policy_errors, review_seconds }
+        Self {
+            registry,
+            decisions,
+            refusals,
+            live_reads,
+            reload_failures,
+            records_lost,
+            mutations,
+            automation_writes,
+            registration_repairs,
+            policy_errors,
+            review_seconds,
+        }
     }
 
     pub fn render(&self) -> String {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
 use super::review::API_VERSION;
@@ -34,6 +35,9 @@ impl Remark {
 #[derive(Default)]
 pub struct Decision {
     pub remarks: Vec<Remark>,
+    /// Beside those that the remarks make.
+    pub warnings: Vec<String>,
+    pub patch: Vec<Json>,
     subject: String,
     is_creation: bool,
 }
@@ -98,11 +102,19 @@ impl Decision {
         let denials: Vec<&Remark> =
             self.remarks.iter().filter(|remark| remark.action == Action::Deny && said.insert(remark.line())).collect();
         let warned = self.remarks.iter().filter(|remark| remark.action == Action::Warn || remark.is_error);
-        let warnings: Vec<String> =
-            warned.map(Remark::line).filter(|line| said.insert(line.clone())).take(MAX_LINES).collect();
+        let warnings: Vec<String> = warned
+            .map(Remark::line)
+            .chain(self.warnings.iter().cloned())
+            .filter(|line| said.insert(line.clone()))
+            .take(MAX_LINES)
+            .collect();
         if !denials.is_empty() {
             response
                 .insert("status".into(), json!({"code": 403, "reason": "Forbidden", "message": self.denial(&denials)}));
+        }
+        if !self.patch.is_empty() {
+            response.insert("patchType".into(), "JSONPatch".into());
+            response.insert("patch".into(), BASE64_STANDARD.encode(json!(self.patch).to_string()).into());
         }
         if !warnings.is_empty() {
             response.insert("warnings".into(), warnings.into());

@@ -1,9 +1,7 @@
 //! What the ledger is told about a request that was not simply allowed.
 
-use jiff::Timestamp;
-
 use super::decision::Decision;
-use crate::engine::{Action, Request, Settings, Subject, ownership};
+use crate::engine::{Action, Outcome, Request, Settings, Subject, ownership};
 use crate::ledger::{Breach, EventType, Occurrence};
 
 /// A request with more than this many violations keeps only its most consequential.
@@ -17,7 +15,6 @@ pub fn occurrence(decision: &Decision, request: &Request, settings: &Settings) -
         Action::Warn => EventType::Warned,
         Action::Deny => EventType::Blocked,
     };
-    let subject = Subject::of(request, settings);
     let mut remarks: Vec<_> = decision.remarks.iter().collect();
     remarks.sort_by_key(|remark| std::cmp::Reverse(remark.action));
     let breaches = remarks.into_iter().take(MAX_BREACHES).map(|remark| Breach {
@@ -26,16 +23,26 @@ pub fn occurrence(decision: &Decision, request: &Request, settings: &Settings) -
         severity: remark.severity,
         violation: remark.violation.clone(),
     });
-    Some(Occurrence {
-        at: Timestamp::now(),
-        event_type,
-        source: "parapet".into(),
-        source_id: None,
+    Some(of_request(event_type, breaches.collect(), request, settings))
+}
+
+/// What mutating policies did, or would have done; `None` if nothing.
+pub fn of_changes(
+    event_type: EventType,
+    outcomes: &[Outcome],
+    request: &Request,
+    settings: &Settings,
+) -> Option<Occurrence> {
+    let changes: Vec<Breach> = outcomes.iter().flat_map(Breach::changes).take(MAX_BREACHES).collect();
+    (!request.dry_run && !changes.is_empty()).then(|| of_request(event_type, changes, request, settings))
+}
+
+fn of_request(event_type: EventType, violations: Vec<Breach>, request: &Request, settings: &Settings) -> Occurrence {
+    Occurrence {
         workload: ownership::workload_name(request),
         user: request.user.as_ref().map(|user| user.name().into()).unwrap_or_default(),
         operation: request.operation.as_str().into(),
         subresource: request.subresource.clone(),
-        violations: breaches.collect(),
-        subject,
-    })
+        ..Occurrence::own(event_type, Subject::of(request, settings), violations)
+    }
 }

@@ -1,12 +1,15 @@
-//! The rules that protect the rules: tenants may not excuse themselves, and a broken document
+//! The rules that protect the rules: tenants may not excuse themselves or gain rights, and a broken document
 //! may not be stored.
 
 use kube::Client;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 
+use super::authors;
 use super::decision::Remark;
-use crate::cluster::{access, documents};
-use crate::engine::{Action, Compiler, Fields, PolicySet, Request, Selection, Violation, World, exemption};
+use crate::cluster::documents;
+use crate::engine::{
+    Action, Compiler, Fields, GENERATED_LABEL, PolicySet, Request, Right, Selection, Violation, World, exemption,
+};
 use crate::policy::{Catalog, GROUP, Operation, Problem, Severity, Source};
 
 pub async fn inspect(world: &World, request: &Request, client: Option<&Client>, deadline: Instant) -> Vec<Remark> {
@@ -32,7 +35,8 @@ pub async fn inspect(world: &World, request: &Request, client: Option<&Client>, 
     }
     let mut remarks = Vec::new();
     if !privileged.is_empty()
-        && let Err(why) = may_exempt(request, client, deadline).await
+        && let Err(why) =
+            authors::require([Right::new("exempt", GROUP, "exceptions")].into(), request, client, deadline).await
     {
         let message = |act| format!("{act} takes the verb `exempt` on exceptions.{GROUP}, cluster-wide, and {why}");
         remarks.extend(privileged.iter().map(|act| {
@@ -44,27 +48,29 @@ pub async fn inspect(world: &World, request: &Request, client: Option<&Client>, 
             remarks.push(remark("valid-document", action, Problem { hint: None, ..problem }.to_string(), hint));
         }
     }
+    let (rights, takes) = if writes_document {
+        let rights = tokio::task::block_in_place(|| authors::rights_for_document(world, request));
+        (rights, "a policy that changes objects takes the rights to make those changes, cluster-wide".into())
+    } else {
+        (
+            authors::rights_for_marking(request),
+            format!("setting the label {GENERATED_LABEL} takes the right to delete the object"),
+        )
+    };
+    if let Err(why) = authors::require(rights, request, client, deadline).await {
+        remarks.push(remark(
+            "rights-guard",
+            Action::Deny,
+            format!("{takes}, and {why}"),
+            Some("ask a cluster administrator".into()),
+        ));
+    }
     remarks.extend(
         exemption::idle_labels(&world.set, request)
             .into_iter()
             .map(|why| remark("exemption-guard", Action::Warn, why, None)),
     );
     remarks
-}
-
-async fn may_exempt(request: &Request, client: Option<&Client>, deadline: Instant) -> Result<(), String> {
-    let user = request.user.as_ref().ok_or("the request names no user")?;
-    // The API server lets this group do anything without asking its authorisers.
-    if user.groups().any(|group| group == "system:masters") {
-        return Ok(());
-    }
-    let client = client.ok_or("there is no cluster to ask")?;
-    match timeout_at(deadline, access::is_allowed(client, user, "exempt", "exceptions", "")).await {
-        Ok(Ok(true)) => Ok(()),
-        Ok(Ok(false)) => Err(format!("{} does not have it", user.name())),
-        Ok(Err(error)) => Err(format!("that could not be checked: {error:#}")),
-        Err(_) => Err("that could not be checked in time".into()),
-    }
 }
 
 /// A reference to a document that is not there yet only warns, since tools apply them in any order.

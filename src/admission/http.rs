@@ -18,6 +18,7 @@ use super::{Admission, Review};
 use crate::cluster::registration::Lane;
 use crate::listener::READ_TIMEOUT;
 use crate::metrics::METRICS;
+use crate::policy::Effect;
 
 /// A review holds two objects of up to 3 MiB, which JSON escaping can swell.
 const MAX_BODY_BYTES: usize = 16 << 20;
@@ -28,9 +29,11 @@ const LONGEST_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub fn router(admission: Arc<Admission>) -> Router {
     let route = |router: Router<_>, lane: Lane| {
-        router.route(lane.path(), post(move |state, request| validate(lane, state, request)))
+        let hook = |effect| post(move |state, request| review(effect, lane, state, request));
+        let router = router.route(lane.path(), hook(Effect::Validate));
+        lane.mutation_path().into_iter().fold(router, |router, path| router.route(path, hook(Effect::Mutate)))
     };
-    let unknown = async || Refusal(StatusCode::NOT_FOUND, "path", "POST reviews to /validate".into());
+    let unknown = async || Refusal(StatusCode::NOT_FOUND, "path", "POST reviews to /validate or /mutate".into());
     Lane::ALL.into_iter().fold(Router::new(), route).fallback(unknown).with_state(admission)
 }
 
@@ -44,7 +47,12 @@ impl IntoResponse for Refusal {
     }
 }
 
-async fn validate(lane: Lane, State(admission): State<Arc<Admission>>, request: Request) -> Result<Response, Refusal> {
+async fn review(
+    effect: Effect,
+    lane: Lane,
+    State(admission): State<Arc<Admission>>,
+    request: Request,
+) -> Result<Response, Refusal> {
     let started = Instant::now();
     let deadline = started + time_to_answer(request.uri().query())?;
     let media_type =
@@ -65,7 +73,10 @@ async fn validate(lane: Lane, State(admission): State<Arc<Admission>>, request: 
     drop(body);
     let mut review = decoded.map_err(|why| Refusal(StatusCode::BAD_REQUEST, "malformed", why))?;
     let uid = std::mem::take(&mut review.uid);
-    let decision = admission.decide(lane, review, deadline).await;
+    let decision = match effect {
+        Effect::Mutate => admission.mutate(lane, review, deadline).await,
+        _ => admission.decide(lane, review, deadline).await,
+    };
     METRICS.review_seconds.observe(started.elapsed().as_secs_f64());
     Ok(Json(decision.reply(&uid)).into_response())
 }

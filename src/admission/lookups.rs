@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use crate::cluster::{Cluster, Live, documents};
 use crate::engine::{Action, Facts, Fields, Outcome, Request, Value, Verdict, World, object, ownership};
-use crate::policy::{Exception, Kinds, Operation, SubresourceShape};
+use crate::policy::{Effect, Exception, Kinds, Operation, SubresourceShape};
 
 /// Owners are remembered so that a rollout of an old violator costs one read, not one for each Pod.
 const OWNER_MEMORY: Duration = Duration::from_secs(300);
@@ -137,6 +137,23 @@ impl Lookups {
             use_pods_own_revision(live, facts, request, &kinds, deadline).await;
         }
         changed
+    }
+
+    /// A mutation is not judged twice, so the owners that an Exception could name are read first.
+    pub async fn find_excused_owners(&self, facts: &mut Facts, request: &Request, world: &World, deadline: Instant) {
+        let set = &world.set;
+        let is_needed = || set.candidates(Effect::Mutate, request).any(|assignment| set.may_be_excused(assignment));
+        let is_known = facts.owners.last().is_some_and(|top| ownership::controller_reference(top).is_none());
+        if let (Some(live), Some(claimant)) = (&self.live, ownership::claimant(request, &set.settings))
+            && !is_known
+            && is_needed()
+            && self.remembered_owners(request, world).is_none()
+        {
+            match self.read_owners(live, claimant, world, deadline).await {
+                Ok(owners) => facts.owners = owners,
+                Err(why) => facts.obstacle = Some(why),
+            }
+        }
     }
 
     fn remembered_owners(&self, request: &Request, world: &World) -> Option<Vec<Value>> {

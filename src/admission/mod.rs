@@ -4,11 +4,13 @@
 //! what the cache cannot be trusted for and `pool` running the engine; a [`decision::Decision`]
 //! becomes the reply and, unless the request was simply allowed, an event.
 
+mod authors;
 mod decision;
 mod event;
 mod guard;
 mod http;
 mod lookups;
+mod mutation;
 mod pool;
 mod review;
 mod writes;
@@ -30,6 +32,7 @@ use crate::cluster::registration::Lane;
 use crate::engine::{Action, Outcome, Request, World};
 use crate::ledger::{Occurrence, Outbox, Record};
 use crate::metrics::METRICS;
+use crate::policy::Effect;
 
 /// How long past the evaluation's deadline a denial may wait for its event to reach the disk.
 const RECORDING_GRACE: Duration = Duration::from_millis(200);
@@ -68,14 +71,18 @@ impl Admission {
         if decision.action() != Action::Deny {
             self.writes.note(&request, &outcomes);
         }
-        if let Some(occurrence) = event::occurrence(&decision, &request, &world.set.settings) {
+        self.record(&decision, &request, &world, deadline).await;
+        decision
+    }
+
+    async fn record(&self, decision: &Decision, request: &Request, world: &World, deadline: Instant) {
+        if let Some(occurrence) = event::occurrence(decision, request, &world.set.settings) {
             self.echo.iter().for_each(|echo| drop(echo.try_send(occurrence.clone())));
             let written = self.outbox.append(&Record::Event(Box::new(occurrence)));
             if decision.action() == Action::Deny {
                 let _ = timeout_at(deadline + RECORDING_GRACE, written).await;
             }
         }
-        decision
     }
 
     async fn judge(
@@ -85,14 +92,15 @@ impl Admission {
         mut request: Request,
         deadline: Instant,
     ) -> (Arc<Request>, Vec<Outcome>) {
-        let carried =
-            world.set.candidates(&request).filter(|assignment| lane.carries(assignment, &request.resource, &world.set));
+        let carried = world
+            .set
+            .candidates(Effect::Validate, &request)
+            .filter(|assignment| lane.carries(assignment, &request.resource, &world.set));
         let assignments: Vec<_> = carried.cloned().collect();
         if assignments.is_empty() {
             return (Arc::new(request), Vec::new());
         }
-        // Reads stop early enough to leave the policies some time.
-        let reads_until = deadline - deadline.saturating_duration_since(Instant::now()) / 5;
+        let reads_until = reads_until(deadline);
         let mut facts = self.lookups.before(&mut request, world, reads_until).await;
         let request = Arc::new(request);
         let job =
@@ -113,4 +121,9 @@ impl Admission {
         }
         (request, outcomes)
     }
+}
+
+/// Reads stop early enough to leave the policies some time.
+fn reads_until(deadline: Instant) -> Instant {
+    deadline - deadline.saturating_duration_since(Instant::now()) / 5
 }

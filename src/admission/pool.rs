@@ -8,7 +8,8 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
-use crate::engine::{Assignment, Evaluation, Facts, Outcome, Request, World};
+use crate::engine::{Assignment, Evaluation, Facts, Mutated, Outcome, Request, World, patch};
+use crate::policy::Json;
 
 /// Reviews that may wait for a thread. Any more are answered at once, by their failure policy.
 const MAX_WAITING: usize = 1024;
@@ -37,22 +38,15 @@ impl Pool {
     pub async fn run(&self, job: Job) -> Vec<Outcome> {
         let (job, now) = (Arc::new(job), Timestamp::now());
         let judged = Arc::new(Mutex::new(Vec::with_capacity(job.assignments.len())));
-        let work = async {
-            let place_in_line = self.waiting.try_acquire().map_err(|_| "Parapet is overloaded")?;
-            let thread = self.threads.clone().acquire_owned().await.map_err(|_| "Parapet is shutting down")?;
-            drop(place_in_line);
-            let (job, judged) = (job.clone(), judged.clone());
-            let evaluate = move || {
-                let evaluation = job.evaluation(&job.facts, now);
-                for assignment in &job.assignments {
-                    let outcome = evaluation.judge(assignment, &|| job.time_for_one_policy());
-                    judged.lock().push(outcome);
-                }
-                drop(thread);
-            };
-            tokio::task::spawn_blocking(evaluate).await.map_err(|_| "the evaluation crashed")
+        let (shared, progress) = (job.clone(), judged.clone());
+        let evaluate = move || {
+            let evaluation = shared.evaluation(&shared.facts, now);
+            for assignment in &shared.assignments {
+                let outcome = evaluation.judge(assignment, &|| shared.time_for_one_policy());
+                progress.lock().push(outcome);
+            }
         };
-        let finished = timeout_at(job.deadline, work).await.unwrap_or(Err("the request's deadline passed"));
+        let finished = self.within(job.deadline, evaluate).await;
         let mut outcomes = std::mem::take(&mut *judged.lock());
         if let Err(why) = finished {
             let facts = Facts { obstacle: Some(why.into()), ..job.facts.clone() };
@@ -61,6 +55,37 @@ impl Pool {
             outcomes.extend(unjudged.map(|assignment| evaluation.judge(assignment, &|| Duration::ZERO)));
         }
         outcomes.into_iter().flatten().collect()
+    }
+
+    /// The mutations and their patch. If they cannot all be run, none is made and each gets an error.
+    pub async fn mutate(&self, job: Job) -> (Mutated, Vec<Json>) {
+        let (job, now) = (Arc::new(job), Timestamp::now());
+        let shared = job.clone();
+        let evaluate = move || {
+            let mutated = shared.evaluation(&shared.facts, now).mutate(&|| shared.time_for_one_policy());
+            let is_changed = mutated.object != shared.request.object;
+            let patch = if is_changed { patch::checked(&shared.request.object, &mutated.object)? } else { Vec::new() };
+            Ok((mutated, patch))
+        };
+        self.within(job.deadline, evaluate).await.map_err(String::from).flatten().unwrap_or_else(|why| {
+            let facts = Facts { obstacle: Some(why), ..job.facts.clone() };
+            (job.evaluation(&facts, now).mutate(&|| Duration::ZERO), Vec::new())
+        })
+    }
+
+    async fn within<T: Send + 'static>(
+        &self,
+        deadline: Instant,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, &'static str> {
+        let in_turn = async {
+            let place_in_line = self.waiting.try_acquire().map_err(|_| "Parapet is overloaded")?;
+            let thread = self.threads.clone().acquire_owned().await.map_err(|_| "Parapet is shutting down")?;
+            drop(place_in_line);
+            let holding_the_thread = move || (work(), drop(thread)).0;
+            tokio::task::spawn_blocking(holding_the_thread).await.map_err(|_| "the evaluation crashed")
+        };
+        timeout_at(deadline, in_turn).await.unwrap_or(Err("the request's deadline passed"))
     }
 }
 

@@ -53,7 +53,9 @@ impl Inbox {
                         manager: manager.into(),
                     });
                 }
-                Change::Listed(key) => mail.relisted.extend([key.into()]),
+                // Only a single named object can be context; the rest is another role's.
+                Change::Selected { key, .. } if key.contains('?') => return,
+                Change::Selected { key, .. } | Change::Listed(key) => mail.relisted.extend([key.into()]),
                 Change::Kinds => mail.kinds_changed = true,
             }
             inbox.arrived.notify_one();

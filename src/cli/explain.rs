@@ -10,7 +10,7 @@ use super::Exit;
 use super::check::job::{Job, JobOptions};
 use super::output::{self, BOLD, DIM, Format, note, plain, say};
 use crate::engine::{Assignment, Evaluation, Excuse, Facts, Outcome, Request, Subject, Violation, json};
-use crate::policy::{Json, Mode, Problems};
+use crate::policy::{Effect, Json, Mode, Problems};
 
 #[derive(Args)]
 pub struct Options {
@@ -70,8 +70,13 @@ pub async fn run(mut options: Options) -> Result<Exit> {
         namespaces.into_iter().collect::<Vec<_>>().join(", ")
     );
 
-    let facts = Facts::gather(request, &job.inventory, &job.set.settings);
-    let evaluation = Evaluation::new(&job.set, request, &job.inventory, &facts, job.now);
+    let (facts, (validated, _)) =
+        (Facts::gather(request, &job.inventory, &job.set.settings), job.as_validated(request));
+    let judge = |assignment: &std::sync::Arc<Assignment>| {
+        let request = if assignment.effect() == Effect::Mutate { request } else { &validated };
+        Evaluation::new(&job.set, request, &job.inventory, &facts, job.now)
+            .judge(assignment, &|| job.set.settings.policy_timeout)
+    };
     let concerns_kind = |assignment: &&std::sync::Arc<Assignment>| {
         job.set.triggers(assignment).iter().any(|trigger| trigger.kind.matches(&resource.group, &resource.kind))
     };
@@ -80,7 +85,7 @@ pub async fn run(mut options: Options) -> Result<Exit> {
         .assignments
         .iter()
         .filter(concerns_kind)
-        .map(|assignment| explain(assignment, evaluation.judge(assignment, &|| job.set.settings.policy_timeout)))
+        .map(|assignment| explain(assignment, judge(assignment)))
         .collect();
     let subject = Subject::of(request, &job.set.settings);
     match options.output {
@@ -113,7 +118,7 @@ fn explain(assignment: &Assignment, outcome: Option<Outcome>) -> Explanation<'_>
     if let Some(outcome) = outcome {
         explanation.violations =
             outcome.violations.iter().map(|violation| outcome.with_remediation(violation)).collect();
-        (explanation.result, explanation.mode) = (outcome.verdict.as_str(), outcome.mode);
+        (explanation.result, explanation.mode) = (outcome.word(), outcome.mode);
         (explanation.capped_by, explanation.reason) = (outcome.capped_by, outcome.reason);
     } else if assignment.is_admission_only() {
         (explanation.result, explanation.reason) =
@@ -138,6 +143,7 @@ fn print(explanation: &Explanation) {
             Some(Excuse::Pin) => " [only audited: newer than the binding's pin]".into(),
             _ => String::new(),
         };
-        say!("  violation   {}{excuse}", violation.describe());
+        let label = if matches!(*result, "mutated" | "generated" | "deleted") { "change" } else { "violation" };
+        say!("  {label:<11} {}{excuse}", violation.describe());
     }
 }

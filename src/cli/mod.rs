@@ -42,7 +42,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run the admission webhook, the audit and the hub
+    /// Run the admission webhooks, the audit, the automation and the hub
     Serve(Box<serve::Options>),
     /// Judge manifests, or what a cluster stores, as admission would
     Check(Box<check::Options>),
@@ -65,7 +65,7 @@ enum Command {
     /// Credentials for the hub
     #[command(subcommand)]
     Token(ask::token::Command),
-    /// Requests that were blocked, warned, or would have been blocked
+    /// What was blocked, warned about or changed, or would have been
     #[command(subcommand)]
     Events(Box<ask::events::Command>),
     /// The library, and your own policies

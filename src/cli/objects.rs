@@ -11,6 +11,8 @@ pub struct Object {
     pub request: Request,
     /// `None` for an object from a cluster.
     pub place: Option<Place>,
+    /// The manifest before any defaults, where that is asked for.
+    pub written: Option<crate::policy::Json>,
 }
 
 /// Gives manifests the types, namespaces and defaults that the API server would.
@@ -52,13 +54,13 @@ impl<'a> Reader<'a> {
         }
         apply_defaults(&mut value, &resource, self.settings);
         let request = Request { is_manifest: true, ..Request::stored(resource, value) };
-        Ok(Object { request, place: Some(document.place.clone()) })
+        Ok(Object { request, place: Some(document.place.clone()), written: None })
     }
 }
 
 pub fn stock<'a>(inventory: &Inventory, objects: impl IntoIterator<Item = &'a Object>) {
     for Object { request, .. } in objects {
-        inventory.insert(&request.resource, request.object.clone());
+        inventory.insert(&request.resource.qualified(), request.object.clone());
     }
 }
 
@@ -83,6 +85,6 @@ pub fn stored(
     Ok(listed
         .items()
         .iter()
-        .map(|object| Object { request: Request::stored(resource.clone(), object.clone()), place: None })
+        .map(|object| Object { request: Request::stored(resource.clone(), object.clone()), place: None, written: None })
         .collect())
 }

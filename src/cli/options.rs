@@ -64,6 +64,9 @@ pub struct EngineOptions {
     /// A namespace where nothing is enforced; "" for none [default: kube-system, and Parapet's own]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     exclude_namespace: Option<Vec<String>>,
+    /// A glob on namespaces in which cleanup deletes nothing, beside kube-system and the excluded ones
+    #[arg(long, value_name = "GLOB", value_delimiter = ',')]
+    protect_namespace: Vec<String>,
     /// A custom kind with a Pod template, by default at spec.template
     #[arg(long, value_name = "GROUP/KIND[=PATH]", value_delimiter = ',')]
     workload_kind: Vec<WorkloadKind>,
@@ -153,6 +156,7 @@ impl EngineOptions {
             policy_input: self.policy_input.clone().unwrap_or_default(),
             workload_kinds: self.workload_kind.clone(),
             excluded_namespaces: excluded,
+            protected_namespaces: self.protect_namespace.iter().cloned().map(Into::into).collect(),
             controller_users: self.controller_user.iter().cloned().map(Into::into).collect(),
             namespace_include: self.namespace_include.clone(),
             namespace_exclude: self.namespace_exclude.clone(),

@@ -17,6 +17,8 @@ pub struct Rules {
     pub documents: Documents,
     /// What the files held that is not a policy.
     pub notes: Vec<String>,
+    /// Whether this process validates or mutates requests or stored objects, and so needs their context.
+    pub judges: bool,
     paths: Vec<PathBuf>,
     /// With `--gatekeeper`.
     gatekeeper: Option<Gatekeeper>,
@@ -32,6 +34,7 @@ impl Rules {
             local: Catalog::default(),
             documents: Documents::default(),
             notes: Vec::new(),
+            judges: true,
             paths: options.policies.clone(),
             gatekeeper: options.gatekeeper.then(Gatekeeper::default),
             library: library::catalog()?,
@@ -123,7 +126,8 @@ impl Rules {
 
     /// What must be watched to evaluate `set`.
     pub fn wanted_context(&self, set: &PolicySet) -> Wanted {
-        let mut resources = set.context_resources();
+        let mut resources =
+            set.context_resources(|policy| self.judges && policy.generate.is_none() && policy.cleanup.is_none());
         resources.extend(self.settings.imports.resources.iter().cloned().chain(["namespaces".into()]));
         let kinds = set.assignments.iter().flat_map(|assignment| &assignment.policy.spec().matches.kinds);
         Wanted { resources, kinds: kinds.filter(|kind| !kind.is_wildcard()).cloned().collect() }

@@ -1,25 +1,43 @@
 //! Questions about who may do what.
 
 use k8s_openapi::api::authentication::v1::TokenReview;
-use k8s_openapi::api::authorization::v1::SubjectAccessReview;
+use k8s_openapi::api::authorization::v1::{SelfSubjectAccessReview, SubjectAccessReview};
 use kube::api::PostParams;
 use kube::{Api, Client};
 use serde_json::json;
 
-use crate::engine::{Fields, User, json};
+use crate::engine::{Fields, Right, User, json};
+use crate::policy::Json;
 
 /// Whether `user` has a verb on a resource of Parapet's group in a namespace, or with "" in all.
 pub async fn is_allowed(
     client: &Client,
     user: &User,
-    verb: &str,
+    verb: &'static str,
     resource: &str,
     namespace: &str,
 ) -> anyhow::Result<bool> {
+    holds(client, user, &Right { namespace: namespace.into(), ..Right::new(verb, crate::policy::GROUP, resource) })
+        .await
+}
+
+fn attributes(Right { verb, group, resource, namespace }: &Right) -> Json {
+    let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));
+    json!({"verb": verb, "group": group, "resource": resource, "subresource": subresource, "namespace": namespace})
+}
+
+/// Whether this client's own account has a right.
+pub async fn is_granted(client: &Client, right: &Right) -> anyhow::Result<bool> {
+    let review = serde_json::from_value(json!({"spec": {"resourceAttributes": attributes(right)}}))?;
+    let api = Api::<SelfSubjectAccessReview>::all(client.clone());
+    Ok(super::timely(api.create(&PostParams::default(), &review)).await?.status.is_some_and(|status| status.allowed))
+}
+
+pub async fn holds(client: &Client, user: &User, right: &Right) -> anyhow::Result<bool> {
     let field = |key| json::from_value(user.0.field(key));
     let review = serde_json::from_value(json!({"spec": {
         "user": field("username"), "groups": field("groups"), "uid": field("uid"), "extra": field("extra"),
-        "resourceAttributes": {"verb": verb, "group": crate::policy::GROUP, "resource": resource, "namespace": namespace},
+        "resourceAttributes": attributes(right),
     }}))?;
     let answer =
         super::timely(Api::<SubjectAccessReview>::all(client.clone()).create(&PostParams::default(), &review)).await?;
@@ -36,7 +54,11 @@ pub async fn identify(client: &Client, token: &str) -> anyhow::Result<Option<Use
 
 /// Says why a type cannot be read, and what would fix it.
 pub fn explain_failure(resource: &str, code: u16, cause: &str) -> String {
+    let resource = resource.split('?').next().unwrap_or_default();
     match code {
+        403 if resource.contains('/') => {
+            format!("Parapet may not read {resource}; grant its account list and watch on it")
+        }
         403 => {
             format!("Parapet may not read {resource}; grant its account get, list and watch on them in all namespaces")
         }

@@ -10,6 +10,7 @@ use parking_lot::{Mutex, RwLock};
 use tokio::sync::watch;
 use tokio::task::{AbortHandle, JoinSet};
 
+use super::watch::Watched;
 use super::{Cluster, discovery};
 use crate::engine::{Fields, Inventory, SyncState, Value};
 use crate::policy::{KindPattern, Kinds, ResourceType};
@@ -21,7 +22,7 @@ const SLOWEST_REDISCOVERY: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Wanted {
-    /// Types to watch, by `plural` or `plural.group`.
+    /// What to watch, as [`Watched`] reads it. A type is `plural` or `plural.group`.
     pub resources: BTreeSet<String>,
     /// Kinds whose plurals must be learnt when they come to be served.
     pub kinds: Vec<KindPattern>,
@@ -30,6 +31,8 @@ pub struct Wanted {
 pub enum Change<'a> {
     /// `old` or `new` is undefined for a creation or a deletion.
     Object { resource: &'a Arc<ResourceType>, old: &'a Value, new: &'a Value, manager: &'a str },
+    /// The same, in a watch of only part of a type.
+    Selected { key: &'a str, old: &'a Value, new: &'a Value },
     /// The type with this key was listed anew, or can no longer be read.
     Listed(&'a str),
     /// The cluster's types changed.
@@ -89,16 +92,23 @@ impl Cache {
         self.announce(&Change::Listed(key));
     }
 
-    pub(super) fn apply(&self, resource: &Arc<ResourceType>, manager: Arc<str>, new: &Value) {
-        self.health.lock().entry(resource.qualified()).or_default().managers.insert(new.uid().into(), manager.clone());
-        let old = self.inventory.insert(resource, new.clone()).unwrap_or(Value::Undefined);
-        self.announce(&Change::Object { resource, old: &old, new, manager: &manager });
+    pub(super) fn apply(&self, watched: &Watched, manager: Arc<str>, new: &Value) {
+        self.health.lock().entry(watched.key.clone()).or_default().managers.insert(new.uid().into(), manager.clone());
+        let old = self.inventory.insert(&watched.key, new.clone()).unwrap_or(Value::Undefined);
+        self.announce_edit(watched, &old, new, &manager);
     }
 
-    pub(super) fn delete(&self, resource: &Arc<ResourceType>, old: &Value) {
-        self.health.lock().entry(resource.qualified()).or_default().managers.remove(old.uid());
-        self.inventory.remove(resource, old.namespace(), old.name());
-        self.announce(&Change::Object { resource, old, new: &Value::Undefined, manager: "" });
+    pub(super) fn delete(&self, watched: &Watched, old: &Value) {
+        self.health.lock().entry(watched.key.clone()).or_default().managers.remove(old.uid());
+        self.inventory.remove(&watched.key, old.namespace(), old.name());
+        self.announce_edit(watched, old, &Value::Undefined, "");
+    }
+
+    fn announce_edit(&self, watched: &Watched, old: &Value, new: &Value, manager: &str) {
+        self.announce(&match watched.is_whole_type() {
+            true => Change::Object { resource: &watched.resource, old, new, manager },
+            false => Change::Selected { key: &watched.key, old, new },
+        });
     }
 
     pub(super) fn fail(&self, key: &str, why: String) {
@@ -116,6 +126,11 @@ impl Cache {
     /// that cannot keeps failing, so a recent failure is the sign.
     pub fn is_interrupted(&self, key: &str) -> bool {
         self.health.lock().get(key).and_then(|health| health.interrupted).is_some_and(|at| at.elapsed() < RECOVERY)
+    }
+
+    /// Whether what the inventory holds under a name can be acted on.
+    pub fn is_current(&self, name: &str) -> bool {
+        self.inventory.state(name) == SyncState::Synced && !self.is_interrupted(&self.inventory.key(name))
     }
 
     /// The field manager that last edited an object, or "".
@@ -149,7 +164,7 @@ impl Cache {
 
     pub async fn run(self: Arc<Self>) -> anyhow::Result<()> {
         let mut changes = self.wanted.subscribe();
-        let (mut tasks, mut running) = (JoinSet::new(), HashMap::<Arc<ResourceType>, AbortHandle>::new());
+        let (mut tasks, mut running) = (JoinSet::new(), HashMap::<Watched, AbortHandle>::new());
         let mut search = Search::new();
         loop {
             let mut wanted = Wanted::default();
@@ -162,18 +177,18 @@ impl Cache {
                 self.rediscover().await;
             }
             let kinds = self.inventory.kinds();
-            let types: BTreeSet<_> = wanted.resources.iter().filter_map(|name| kinds.by_name(name)).collect();
-            for (resource, task) in running.extract_if(|resource, _| !types.contains(resource)) {
+            let types: BTreeSet<_> = wanted.resources.iter().filter_map(|name| Watched::named(name, &kinds)).collect();
+            for (watched, task) in running.extract_if(|watched, _| !types.contains(watched)) {
                 task.abort();
-                self.health.lock().remove(&resource.qualified());
-                self.inventory.forget(&resource.qualified());
+                self.health.lock().remove(&watched.key);
+                self.inventory.forget(&watched.key);
             }
-            for resource in types {
+            for watched in types {
                 running
-                    .entry(resource.clone())
-                    .or_insert_with(|| tasks.spawn(super::watch::follow(self.clone(), resource.clone())));
+                    .entry(watched.clone())
+                    .or_insert_with(|| tasks.spawn(super::watch::follow(self.clone(), watched)));
             }
-            for name in wanted.resources.iter().filter(|name| kinds.by_name(name).is_none()) {
+            for name in wanted.resources.iter().filter(|name| Watched::named(name, &kinds).is_none()) {
                 self.fail(name, super::access::explain_failure(name, 404, ""));
             }
             while let Some(ended) = tasks.try_join_next() {
@@ -213,7 +228,7 @@ impl Search {
 
     async fn is_due(&mut self, cache: &Cache, wanted: &Wanted) -> bool {
         let kinds = cache.inventory.kinds();
-        let missing = wanted.resources.iter().any(|name| kinds.by_name(name).is_none())
+        let missing = wanted.resources.iter().any(|name| Watched::named(name, &kinds).is_none())
             || wanted.kinds.iter().any(|kind| kinds.by_kind(&kind.group, &kind.kind).is_none());
         if !missing {
             return false;

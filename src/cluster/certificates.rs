@@ -94,9 +94,8 @@ impl ResolvesServerCert for Certificates {
     }
 }
 
-#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds in seconds with only a C compiler")]
 pub fn cryptography() -> rustls::crypto::CryptoProvider {
-    rustls::crypto::ring::default_provider()
+    rustls::crypto::aws_lc_rs::default_provider()
 }
 
 fn authority_path(folder: &Path) -> PathBuf {

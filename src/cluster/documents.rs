@@ -4,10 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use kube::Client;
-use kube::api::{Patch, PatchParams};
-use serde_json::json;
 
-use super::stored::Stored;
+use super::{Condition, Objects};
 use crate::engine::{CompiledPolicy, Fields, Inventory, PolicySet, Value, json};
 use crate::policy::{Catalog, Document, Place, Problem, RegoModule, ResourceType, Source, crd};
 
@@ -81,36 +79,10 @@ impl Documents {
     /// Writes each `Ready` condition that is out of date. The spec is never written.
     pub async fn report(&self, client: &Client, set: &PolicySet, now: jiff::Timestamp) {
         for entry in self.0.values() {
-            let (object, (status, reason, message)) = (&entry.object, entry.readiness(set, now));
-            let generation = object.at("metadata.generation");
-            let stored = object
-                .at("status.conditions")
-                .items()
-                .iter()
-                .find(|condition| condition.text_at("type") == "Ready")
-                .unwrap_or(&Value::Undefined);
-            if stored.text_at("reason") == reason
-                && stored.text_at("message") == message
-                && stored.field("observedGeneration") == generation
-            {
-                continue;
-            }
-            let since = if stored.text_at("status") == status {
-                stored.text_at("lastTransitionTime").into()
-            } else {
-                format!("{now:.0}")
-            };
-            let patch = json!({
-                "apiVersion": entry.resource.api_version(),
-                "kind": entry.resource.kind,
-                "status": {"conditions": [{
-                    "type": "Ready", "status": status, "reason": reason, "message": message,
-                    "observedGeneration": json::from_value(generation), "lastTransitionTime": since,
-                }]},
-            });
-            let (api, parameters) =
-                (Stored::api(client, &entry.resource, object.namespace()), PatchParams::apply("parapet").force());
-            if let Err(error) = super::timely(api.patch_status(object.name(), &parameters, &Patch::Apply(patch))).await
+            let (object, (holds, reason, message)) = (&entry.object, entry.readiness(set, now));
+            let objects =
+                Objects { client, resource: &entry.resource, namespace: object.namespace(), manager: "parapet" };
+            if let Err(error) = objects.set_condition(object, "Ready", Some(Condition { holds, reason, message })).await
             {
                 tracing::warn!(kind = entry.resource.kind, name = object.name(), %error, "cannot write a status");
             }
@@ -119,9 +91,9 @@ impl Documents {
 }
 
 impl Entry {
-    fn readiness(&self, set: &PolicySet, now: jiff::Timestamp) -> (&'static str, &'static str, String) {
+    fn readiness(&self, set: &PolicySet, now: jiff::Timestamp) -> (bool, &'static str, String) {
         if let Some(problem) = &self.problem {
-            return ("False", "Invalid", problem.to_string());
+            return (false, "Invalid", problem.to_string());
         }
         let own = Some((self.resource.kind.as_str(), self.object.name()));
         let faults =
@@ -130,9 +102,9 @@ impl Entry {
         let expiry =
             self.last_good.iter().flat_map(|good| &good.exceptions).find_map(|exception| exception.spec.expires_at);
         match expiry.filter(|end| *end <= now) {
-            Some(end) => ("False", "Expired", format!("expired at {end}")),
-            None if faults.is_empty() => ("True", "Loaded", String::new()),
-            None => ("False", "Incomplete", faults.join("\n")),
+            Some(end) => (false, "Expired", format!("expired at {end}")),
+            None if faults.is_empty() => (true, "Loaded", String::new()),
+            None => (false, "Incomplete", faults.join("\n")),
         }
     }
 }

@@ -4,12 +4,14 @@
 //! [`Live`]; and the webhook's certificate and registration are kept current.
 
 pub mod access;
+pub mod break_glass;
 mod cache;
 pub mod certificates;
 mod discovery;
 pub mod documents;
 pub mod gatekeeper;
 mod live;
+mod objects;
 pub mod registration;
 mod stored;
 mod watch;
@@ -23,6 +25,8 @@ use kube::{Client, Config};
 
 pub use cache::{Cache, Change, Wanted};
 pub use live::Live;
+pub use objects::{Condition, Objects, Refused};
+pub use watch::Watched;
 
 use crate::engine::KubernetesVersion;
 

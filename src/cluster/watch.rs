@@ -10,19 +10,48 @@ use kube::runtime::watcher::{self, Event};
 use super::cache::Cache;
 use super::stored::Stored;
 use crate::engine::{Fields, SyncState, Value};
-use crate::policy::ResourceType;
+use crate::policy::{Kinds, ResourceType};
 
 const FIRST_PAGE_TIMEOUT: Duration = Duration::from_secs(30);
 const FIRST_DELAY: Duration = Duration::from_millis(200);
 const LONGEST_DELAY: Duration = Duration::from_secs(5);
 
+/// What one watch covers: `TYPE`, one object as `TYPE/NAMESPACE/NAME`, or those with a label as `TYPE?LABEL`.
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Watched {
+    pub resource: Arc<ResourceType>,
+    /// Under which the inventory holds its objects.
+    pub key: String,
+}
+
+impl Watched {
+    /// `None` if the cluster does not serve the type.
+    pub fn named(name: &str, kinds: &Kinds) -> Option<Self> {
+        let resource = kinds.by_name(name.split(['/', '?']).next()?)?.clone();
+        Some(Self { key: if name.contains(['/', '?']) { name.into() } else { resource.qualified() }, resource })
+    }
+
+    pub fn is_whole_type(&self) -> bool {
+        !self.key.contains(['/', '?'])
+    }
+
+    fn scope(&self) -> (&str, watcher::Config) {
+        let everything = watcher::Config::default();
+        match (self.key.split_once('?'), self.key.split_once('/').and_then(|(_, object)| object.split_once('/'))) {
+            (Some((_, label)), _) => ("", everything.labels(label)),
+            (_, Some((namespace, name))) => (namespace, everything.fields(&format!("metadata.name={name}"))),
+            _ => ("", everything),
+        }
+    }
+}
+
 /// Returns only when the type is no longer served.
-pub async fn follow(cache: Arc<Cache>, resource: Arc<ResourceType>) {
-    let (inventory, key) = (&cache.inventory, resource.qualified());
+pub async fn follow(cache: Arc<Cache>, watched: Watched) {
+    let (inventory, Watched { resource, key }) = (&cache.inventory, watched.clone());
     let mut delay = FIRST_DELAY;
     loop {
-        let api = Stored::api(&cache.client, &resource, "");
-        let mut events = std::pin::pin!(watcher::watcher(api, watcher::Config::default()));
+        let (namespace, config) = watched.scope();
+        let mut events = std::pin::pin!(watcher::watcher(Stored::api(&cache.client, &resource, namespace), config));
         let (mut listed, mut managers) = (Vec::new(), HashMap::new());
         loop {
             // A list that hangs, as a sick aggregated API's does, must not keep its readers waiting.
@@ -42,9 +71,9 @@ pub async fn follow(cache: Arc<Cache>, resource: Arc<ResourceType>) {
                         }
                         Event::Apply(stored) => {
                             delay = FIRST_DELAY;
-                            cache.apply(&resource, stored.manager.clone(), &stored.into_value(&resource));
+                            cache.apply(&watched, stored.manager.clone(), &stored.into_value(&resource));
                         }
-                        Event::Delete(stored) => cache.delete(&resource, &stored.into_value(&resource)),
+                        Event::Delete(stored) => cache.delete(&watched, &stored.into_value(&resource)),
                     }
                     continue;
                 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{CompiledPolicy, Value};
-use crate::policy::{Binding, FailurePolicy, Mode};
+use crate::policy::{Binding, Effect, FailurePolicy, Mode};
 
 pub struct Assignment {
     pub binding: Arc<Binding>,
@@ -28,6 +28,10 @@ pub enum Pinned {
 impl Assignment {
     pub fn name(&self) -> &str {
         self.policy.name()
+    }
+
+    pub fn effect(&self) -> Effect {
+        self.policy.effect()
     }
 
     /// The mode before schedules and labels.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::adapters::{Derived, Rule};
 use super::parameters::Schema;
 use super::rego::Reads;
-use crate::policy::{Mode, Operation, Policy, PolicySpec, Problem, RegoModule, Scope, Source};
+use crate::policy::{Effect, Mode, Operation, Policy, PolicySpec, Problem, RegoModule, Scope, Source};
 
 pub struct CompiledPolicy {
     pub document: Arc<Policy>,
@@ -41,6 +41,10 @@ impl CompiledPolicy {
 
     pub fn name(&self) -> &str {
         &self.document.name
+    }
+
+    pub fn effect(&self) -> Effect {
+        self.spec().effect()
     }
 
     pub fn spec(&self) -> &PolicySpec {

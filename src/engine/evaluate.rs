@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::adapters::{Ruled, Ruling};
+use super::adapters::{Rule, Ruled, Ruling};
 use super::assignment::Pinned;
 use super::input::Scene;
 use super::matching::{Target, View};
@@ -16,7 +16,7 @@ use super::{
     Assignment, Excuse, Fields, Inventory, Outcome, PolicySet, Request, Settings, SyncState, Value, Verdict, Violation,
     exception, exemption, json, object, ownership, redact, workload,
 };
-use crate::policy::{Exception, Mode, Operation};
+use crate::policy::{Effect, Exception, Mode, Operation};
 
 /// What had to be looked up for one request.
 #[derive(Clone)]
@@ -67,7 +67,9 @@ pub struct Evaluation<'a> {
     pub(super) request: &'a Request,
     pub(super) inventory: &'a Inventory,
     pub(super) facts: &'a Facts,
-    now: Timestamp,
+    pub(super) now: Timestamp,
+    /// What a policy that changes things takes for the time.
+    policy_time: Timestamp,
     /// The templates of the object and of the old object as Pods, built once for all policies.
     pods: [OnceCell<Value>; 2],
 }
@@ -80,13 +82,21 @@ impl<'a> Evaluation<'a> {
         facts: &'a Facts,
         now: Timestamp,
     ) -> Self {
-        Self { set, request, inventory, facts, now, pods: Default::default() }
+        Self { set, request, inventory, facts, now, policy_time: now, pods: Default::default() }
     }
 
-    /// Every applicable policy's outcome, with no deadline but each policy's own.
+    /// Shows templates the moment of an earlier generation, so that they give the same objects again.
+    pub fn as_generated_at(self, policy_time: Timestamp) -> Self {
+        Self { policy_time, ..self }
+    }
+
+    /// Every applicable validation's outcome, with no deadline but each policy's own.
     pub fn judge_all(&self) -> Vec<Outcome> {
         let limit = || self.set.settings.policy_timeout;
-        self.set.candidates(self.request).filter_map(|assignment| self.judge(assignment, &limit)).collect()
+        self.set
+            .candidates(Effect::Validate, self.request)
+            .filter_map(|assignment| self.judge(assignment, &limit))
+            .collect()
     }
 
     /// One policy's outcome; `None` if it does not apply. Each run of it may take `limit()`.
@@ -131,6 +141,11 @@ impl<'a> Evaluation<'a> {
                 }
             }
         }
+        if assignment.effect() != Effect::Validate && assignment.pinned == Pinned::Absent && outcome.mode > Mode::Audit
+        {
+            (outcome.mode, outcome.capped_by) =
+                (Mode::Audit, Some("the policy is newer than the binding's pin".into()));
+        }
         redact::redact(&mut outcome, request);
         Some(outcome)
     }
@@ -146,11 +161,13 @@ impl<'a> Evaluation<'a> {
         let (object, pod) = if old { (&self.request.old_object, old_pod) } else { (&self.request.object, new_pod) };
         match view {
             View::Itself => object,
-            View::Template(path) => pod.get_or_init(|| workload::as_pod(object, path, &self.request.name)),
+            View::Template(path) => {
+                pod.get_or_init(|| self.as_admitted(workload::as_pod(object, path, &self.request.name), object))
+            }
         }
     }
 
-    fn scene<'s>(&'s self, assignment: &'s Assignment, view: View) -> Scene<'s> {
+    pub(super) fn scene<'s>(&'s self, assignment: &'s Assignment, view: View) -> Scene<'s> {
         let wants_old = assignment.policy.reads.may_read(&["request", "oldObject"]);
         Scene {
             main: self.shown(view, false),
@@ -168,7 +185,11 @@ impl<'a> Evaluation<'a> {
             return Ok(false);
         }
         // A policy about changes must also see the change that takes its label away.
-        let judges_change = || assignment.policy.strict && self.request.operation == Operation::Update;
+        let judges_change = || {
+            assignment.policy.strict
+                && assignment.effect() == Effect::Validate
+                && self.request.operation == Operation::Update
+        };
         Ok(self.selects(assignment, object)?
             || (judges_change() && self.selects(assignment, self.shown(view, true)) == Ok(true)))
     }
@@ -183,6 +204,9 @@ impl<'a> Evaluation<'a> {
     }
 
     fn ruling(&self, assignment: &Assignment, view: View, limit: &dyn Fn() -> Duration) -> Ruled {
+        if let Rule::Changer(changer) = &assignment.policy.rule {
+            return self.changes(assignment, changer, view, Run { now: self.policy_time, limit: limit() });
+        }
         let run = |scene: &Scene| self.run_as_pinned(assignment, scene, limit);
         let scene = self.scene(assignment, view);
         let (mut violations, labels) = match run(&scene)? {
@@ -205,7 +229,7 @@ impl<'a> Evaluation<'a> {
         }
         if let View::Template(template) = view {
             for path in violations.iter_mut().filter_map(|violation| violation.path.as_mut()) {
-                *path = workload::path_in_workload(path, &self.request.object, template);
+                *path = workload::path_in_workload(path, scene.main, &self.request.object, template);
             }
         }
         Ok(Some(Ruling { violations, labels }))
@@ -240,11 +264,12 @@ impl<'a> Evaluation<'a> {
         if !ownership::is_replacement(request, settings) || !self.excuses_replacements(assignment) {
             return None;
         }
-        let templated = ownership::as_templated(request, self.facts.owners.first()?, settings)?;
-        Some(if let View::Template(path) = view {
-            workload::as_pod(&templated, path, &request.name)
-        } else {
-            templated
+        let owner = self.facts.owners.first()?;
+        let templated = ownership::as_templated(request, owner, settings)?;
+        Some(match view {
+            View::Template(path) => self.as_admitted(workload::as_pod(&templated, path, &request.name), &templated),
+            View::Itself if request.resource.is("", "Pod") => self.as_admitted(templated, owner),
+            View::Itself => templated,
         })
     }
 

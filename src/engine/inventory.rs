@@ -7,7 +7,7 @@ use arc_swap::ArcSwap;
 use parking_lot::RwLock;
 
 use super::{Fields, Settings, Value, ownership};
-use crate::policy::{Kinds, ResourceType};
+use crate::policy::Kinds;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum SyncState {
@@ -122,13 +122,13 @@ impl Inventory {
     }
 
     /// Adds or replaces an object, returning the one that it replaced.
-    pub fn insert(&self, resource: &ResourceType, object: Value) -> Option<Value> {
-        self.types.write().entry(resource.qualified()).or_insert_with(|| Stock::new(SyncState::Synced)).insert(object)
+    pub fn insert(&self, key: &str, object: Value) -> Option<Value> {
+        self.types.write().entry(key.into()).or_insert_with(|| Stock::new(SyncState::Synced)).insert(object)
     }
 
-    pub fn remove(&self, resource: &ResourceType, namespace: &str, name: &str) -> Option<Value> {
+    pub fn remove(&self, key: &str, namespace: &str, name: &str) -> Option<Value> {
         let mut types = self.types.write();
-        let stock = types.get_mut(&resource.qualified())?;
+        let stock = types.get_mut(key)?;
         let shelf = stock.namespaces.get_mut(namespace)?;
         let removed = shelf.objects.remove(name)?;
         shelf.array.take();

@@ -1,7 +1,7 @@
 //! Whether an assignment applies to a request.
 
 use super::{Assignment, Fields, Request, Settings, Value, workload};
-use crate::policy::{Glob, Match, Operation, ResourceType, Selector};
+use crate::policy::{Effect, Glob, Match, Operation, ResourceType, Selector};
 
 /// What a policy is shown as `input.main`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,7 +20,11 @@ pub fn view<'a>(
     settings: &'a Settings,
 ) -> Option<View<'a>> {
     let (own, bound) = (&assignment.policy.spec().matches, &assignment.binding.spec.matches);
-    let covers_workloads = assignment.policy.document.import.is_none() || assignment.binding.spec.cover_workloads;
+    let covers_workloads = match &assignment.policy.spec().mutate {
+        Some(mutate) => mutate.templates,
+        None if assignment.policy.document.import.is_some() => assignment.binding.spec.cover_workloads,
+        None => assignment.effect() == Effect::Validate,
+    };
     let view = if own.names_kind(&resource.group, &resource.kind) {
         View::Itself
     } else if own.names_kind("", "Pod") && covers_workloads && subresource.is_empty() && operation != Operation::Delete
@@ -37,7 +41,12 @@ pub fn view<'a>(
         return None;
     }
     let listed = |matches: &Match| matches.subresources.iter().any(|name| name == subresource);
-    let changes_pod = matches!(subresource, "ephemeralcontainers" | "resize") && resource.is("", "Pod");
+    let mutates_pod = assignment.effect() == Effect::Mutate && resource.is("", "Pod");
+    if mutates_pod && subresource.is_empty() && operation == Operation::Update && own.operations.is_empty() {
+        return None;
+    }
+    let changes_pod =
+        resource.is("", "Pod") && (subresource == "ephemeralcontainers" || (subresource == "resize" && !mutates_pod));
     let covered =
         |matches: &Match| listed(matches) || ((subresource.is_empty() || changes_pod) && matches.covers_object());
     // Editing a template is how Pods with the new content come to be created.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Assignment, Excuse, Violation};
-use crate::policy::{Companions, FailurePolicy, Mode, Operation};
+use crate::policy::{Companions, Effect, FailurePolicy, Mode, Operation};
 
 #[derive(
     Clone,
@@ -118,6 +118,39 @@ impl Outcome {
         self.assignment.name()
     }
 
+    /// The changes that a mutation, a generation or a cleanup wants, and that nothing excuses.
+    pub fn wanted(&self) -> impl DoubleEndedIterator<Item = &Violation> {
+        self.violations.iter().filter(|change| self.verdict == Verdict::Fail && change.excuse.is_none())
+    }
+
+    /// Whether there are such changes, and the mode lets them be made.
+    pub fn is_carried_out(&self) -> bool {
+        self.mode == Mode::Enforce && self.wanted().next().is_some()
+    }
+
+    pub fn failed(self, why: String) -> Self {
+        Self { verdict: Verdict::Error, reason: Some(why), violations: Vec::new(), ..self }
+    }
+
+    /// With the changes that a later pass of the same policy found.
+    pub(super) fn with_more(mut self, later: Self) -> Self {
+        let is_new = |change: &&Violation| !self.violations.iter().any(|known| known.path == change.path);
+        let more: Vec<Violation> = later.wanted().filter(is_new).cloned().collect();
+        self.violations.extend(more);
+        self
+    }
+
+    /// The verdict, in the words of the policy's effect.
+    pub fn word(&self) -> &'static str {
+        match (self.verdict, self.assignment.effect()) {
+            (Verdict::Exempt | Verdict::Error, _) | (_, Effect::Validate) => self.verdict.as_str(),
+            (Verdict::Pass, _) => "unchanged",
+            (_, Effect::Mutate) => "mutated",
+            (_, Effect::Generate) => "generated",
+            (_, Effect::Cleanup) => "deleted",
+        }
+    }
+
     pub fn ran_out_of_time(&self) -> bool {
         self.verdict == Verdict::Error && self.reason.as_ref().is_some_and(|why| why.contains(OUT_OF_TIME))
     }
@@ -157,7 +190,8 @@ impl Outcome {
 
     /// The violation, with the policy's remediation unless it has its own.
     pub fn with_remediation(&self, violation: &Violation) -> Violation {
-        let general = Some(self.assignment.policy.spec().remediation.trim()).filter(|text| !text.is_empty());
+        let general = Some(self.assignment.policy.spec().remediation.trim())
+            .filter(|text| !text.is_empty() && self.assignment.effect() == Effect::Validate);
         Violation { remediation: violation.remediation.clone().or(general.map(str::to_owned)), ..violation.clone() }
     }
 

@@ -188,14 +188,23 @@ impl<'a> Resolver<'a> {
             }
             if earlier == current { Pinned::Unchanged } else { Pinned::Parameters(to_value(earlier)) }
         };
-        Ok(Assignment {
+        let assignment = Assignment {
             binding: binding.clone(),
             packs: wanted.entries.iter().map(|(pack, entry, _)| (pack.name.clone(), entry.controls.clone())).collect(),
             named: wanted.named,
             parameters: to_value(current),
             pinned,
             policy,
-        })
+        };
+        let unusable = |why| {
+            wanted
+                .policy
+                .place
+                .at(assignment.effect().as_str())
+                .problem(format!("policy `{}`: {why}", assignment.name()))
+        };
+        assignment.check_effect().map_err(unusable)?;
+        Ok(assignment)
     }
 
     /// Flags over the binding, over its packs, over the defaults.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::matching::{self, View};
 use super::resolve::{Fault, Resolver};
 use super::{Assignment, Compiler, Inventory, Request, Selection, Settings, workload};
-use crate::policy::{Catalog, KindPattern, Kinds, Operation, Problems, ResourceType, Source};
+use crate::policy::{Catalog, Effect, Glob, KindPattern, Kinds, Operation, PolicySpec, Problems, ResourceType, Source};
 
 pub struct PolicySet {
     pub assignments: Vec<Arc<Assignment>>,
@@ -65,9 +65,13 @@ impl PolicySet {
         })
     }
 
+    pub fn with_effect(&self, effect: Effect) -> impl Iterator<Item = &Arc<Assignment>> {
+        self.assignments.iter().filter(move |assignment| assignment.effect() == effect)
+    }
+
     /// The assignments whose kinds, operations and subresources fit the request.
-    pub fn candidates<'a>(&'a self, request: &'a Request) -> impl Iterator<Item = &'a Arc<Assignment>> {
-        self.assignments.iter().filter(|assignment| self.view(assignment, request).is_some())
+    pub fn candidates<'a>(&'a self, effect: Effect, request: &'a Request) -> impl Iterator<Item = &'a Arc<Assignment>> {
+        self.with_effect(effect).filter(|assignment| self.view(assignment, request).is_some())
     }
 
     pub(super) fn view(&self, assignment: &Assignment, request: &Request) -> Option<View<'_>> {
@@ -78,9 +82,21 @@ impl PolicySet {
         })?
     }
 
-    /// The types that policies declare as context.
-    pub fn context_resources(&self) -> BTreeSet<String> {
-        let needs = self.assignments.iter().flat_map(|assignment| &assignment.policy.spec().context);
+    /// Whether any Exception names an assignment's policy.
+    pub fn may_be_excused(&self, assignment: &Assignment) -> bool {
+        self.catalog
+            .exceptions
+            .iter()
+            .any(|exception| assignment.is_waived_by(|name| Glob::any(&exception.spec.policies, name)))
+    }
+
+    /// The types that some of the policies declare as context.
+    pub fn context_resources(&self, is_run: impl Fn(&PolicySpec) -> bool) -> BTreeSet<String> {
+        let needs = self
+            .assignments
+            .iter()
+            .filter(|assignment| is_run(assignment.policy.spec()))
+            .flat_map(|assignment| &assignment.policy.spec().context);
         needs.map(|need| need.resource.clone()).collect()
     }
 
@@ -91,8 +107,36 @@ impl PolicySet {
         let needs_naming = matches!(resource.kind.as_str(), "Secret" | "Event" | "Lease")
             && self.settings.imports.main_resources.is_empty();
         (!needs_naming || kinds.any(|kind| kind.kind == resource.kind))
-            && !assignment.is_admission_only()
+            && assignment.effect() == Effect::Validate
+            && self.reaches_stored(assignment, resource)
+    }
+
+    fn reaches_stored(&self, assignment: &Assignment, resource: &ResourceType) -> bool {
+        !assignment.is_admission_only()
             && matching::view(assignment, resource, "", Operation::Create, &self.settings).is_some()
+    }
+
+    /// Whether an assignment can change the results of a type's stored objects, as a mutation of
+    /// Pods does those of workloads.
+    pub fn bears_on_stored(&self, assignment: &Assignment, resource: &ResourceType) -> bool {
+        self.judges_stored(assignment, resource)
+            || (assignment.effect() == Effect::Mutate
+                && assignment.policy.spec().matches.names_kind("", "Pod")
+                && workload::template_path(resource, &self.settings).is_some())
+    }
+
+    /// Each assignment that the automation role carries out, with each type that it matches.
+    pub fn automated<'a>(
+        &'a self,
+        kinds: &'a Kinds,
+    ) -> impl Iterator<Item = (&'a Arc<Assignment>, &'a Arc<ResourceType>)> {
+        let automated = self.assignments.iter().filter(|assignment| assignment.policy.spec().is_automated());
+        automated.flat_map(move |assignment| {
+            kinds
+                .iter()
+                .filter(|resource| self.reaches_stored(assignment, resource))
+                .map(move |resource| (assignment, resource))
+        })
     }
 
     pub fn subject_types(&self, kinds: &Kinds) -> Vec<Arc<ResourceType>> {
@@ -105,14 +149,21 @@ impl PolicySet {
 
     /// The workload types through which stored Pods reach their Exceptions and their workloads.
     pub fn owner_types(&self, kinds: &Kinds) -> Vec<Arc<ResourceType>> {
-        let can_be_owned =
-            |resource: &Arc<ResourceType>| matches!(resource.kind.as_str(), "Pod" | "ReplicaSet" | "Job");
         let is_needed = self.subject_types(kinds).iter().any(can_be_owned)
             && (self.settings.imports.main_resources.is_empty() || !self.catalog.exceptions.is_empty());
-        workload::kinds(&self.settings)
-            .filter(|_| is_needed)
-            .filter_map(|(group, kind, _)| kinds.by_kind(group, kind).cloned())
-            .collect()
+        if is_needed { self.workload_types(kinds) } else { Vec::new() }
+    }
+
+    /// The same for the stored objects that the automation role changes.
+    pub fn automated_owner_types(&self, kinds: &Kinds) -> Vec<Arc<ResourceType>> {
+        let is_needed = self
+            .automated(kinds)
+            .any(|(assignment, resource)| can_be_owned(resource) && self.may_be_excused(assignment));
+        if is_needed { self.workload_types(kinds) } else { Vec::new() }
+    }
+
+    fn workload_types(&self, kinds: &Kinds) -> Vec<Arc<ResourceType>> {
+        workload::kinds(&self.settings).filter_map(|(group, kind, _)| kinds.by_kind(group, kind).cloned()).collect()
     }
 
     /// The requests that must reach an assignment. Exclusions are left to evaluation.
@@ -145,4 +196,8 @@ impl PolicySet {
         }
         triggers
     }
+}
+
+fn can_be_owned(resource: &Arc<ResourceType>) -> bool {
+    matches!(resource.kind.as_str(), "Pod" | "ReplicaSet" | "Job")
 }

@@ -17,6 +17,8 @@ pub struct Settings {
     pub policy_input: BTreeMap<String, Json>,
     pub workload_kinds: Vec<WorkloadKind>,
     pub excluded_namespaces: Vec<String>,
+    /// Globs on the namespaces in which cleanup deletes nothing.
+    pub protected_namespaces: Vec<Glob>,
     /// Identities trusted to create objects from their owners' templates, beside Kubernetes' own.
     pub controller_users: Vec<Glob>,
     pub imports: ImportSettings,
@@ -38,6 +40,7 @@ impl Default for Settings {
             policy_input: BTreeMap::new(),
             workload_kinds: Vec::new(),
             excluded_namespaces: Vec::new(),
+            protected_namespaces: Vec::new(),
             controller_users: Vec::new(),
             imports: ImportSettings::default(),
             namespace_include: Vec::new(),
@@ -56,6 +59,13 @@ impl Settings {
         name.is_empty()
             || ((self.namespace_include.is_empty() || lists(&self.namespace_include))
                 && !lists(&self.namespace_exclude))
+    }
+
+    pub fn protects(&self, namespace: &str) -> bool {
+        let is_built_in = matches!(namespace, "kube-system" | "kube-public" | "kube-node-lease");
+        is_built_in
+            || self.excluded_namespaces.iter().any(|excluded| excluded == namespace)
+            || (!namespace.is_empty() && Glob::any(&self.protected_namespaces, namespace))
     }
 
     pub const RESERVED_INPUT_KEYS: [&str; 8] =

@@ -19,6 +19,12 @@ pub trait Fields {
     /// Sets the field at a dotted path, making the objects on the way.
     fn set(&mut self, path: &str, value: Value);
 
+    /// Sets one field, whose key may hold dots; undefined removes it. Leaves what is equal untouched.
+    fn put(&mut self, key: &str, value: Value);
+
+    /// Whether this has all that `part` has; the API server may have added defaults to it.
+    fn contains(&self, part: &Value) -> bool;
+
     /// The field at a dotted path.
     fn at(&self, path: &str) -> &Value {
         let (first, rest) = path.split_once('.').unwrap_or((path, ""));
@@ -84,6 +90,31 @@ impl Fields for Value {
 
     fn field_mut(&mut self, key: &str) -> Option<&mut Value> {
         if let Self::Object(fields) = self { regorus::Rc::make_mut(fields).get_mut(&key.into()) } else { None }
+    }
+
+    fn contains(&self, part: &Value) -> bool {
+        match part {
+            Self::Object(_) => self.is_present() && part.entries().all(|(key, value)| self.field(key).contains(value)),
+            Self::Array(_) => {
+                self.items().len() == part.items().len()
+                    && self.items().iter().zip(part.items()).all(|(own, part)| own.contains(part))
+            }
+            _ => self == part,
+        }
+    }
+
+    fn put(&mut self, key: &str, value: Value) {
+        if *self.field(key) == value {
+            return;
+        }
+        if !matches!(self, Self::Object(_)) {
+            *self = Self::new_object();
+        }
+        match self.as_object_mut() {
+            Ok(fields) if matches!(value, Self::Undefined) => drop(fields.remove(&key.into())),
+            Ok(fields) => drop(fields.insert(key.into(), value)),
+            Err(_) => {}
+        }
     }
 
     fn set(&mut self, path: &str, value: Value) {

@@ -21,6 +21,9 @@ pub struct Violation {
     /// What offends. It may hold anything from the object, so it never leaves the process.
     #[serde(skip)]
     pub value: Option<Value>,
+    /// What a policy that changes things wants done.
+    #[serde(skip)]
+    pub product: Option<super::Product>,
 }
 
 /// Why a violation is not denied.
@@ -70,6 +73,7 @@ impl Violation {
             remediation: text("remediation"),
             companion: text("companion").or_else(|| is_companion.then(|| "missing object".into())),
             excuse: None,
+            product: None,
             value: Some(item.field("value").clone()).filter(Value::is_present),
         })
     }

@@ -67,14 +67,35 @@ pub fn as_pod(workload: &Value, template_path: &str, name: &str) -> Value {
     object([("apiVersion", "v1".into()), ("kind", "Pod".into()), ("metadata", metadata), ("spec", spec)])
 }
 
-/// Where a field of [`as_pod`]'s result was written in the workload.
-pub fn path_in_workload(pod_path: &str, workload: &Value, template_path: &str) -> String {
-    let own_volumes = workload.at(template_path).at("spec.volumes").items().len();
+/// Where a field of `pod`, which is [`as_pod`]'s result after any mutations, was written in the workload.
+pub fn path_in_workload(pod_path: &str, pod: &Value, workload: &Value, template_path: &str) -> String {
     match path::steps(pod_path).as_slice() {
         [] => template_path.to_owned(),
         [Step::Key("metadata"), Step::Key("name" | "namespace"), ..] => pod_path.to_owned(),
-        [Step::Key("spec"), Step::Key("volumes"), Step::Index(index), ..] if *index >= own_volumes => {
-            format!("spec.volumeClaimTemplates[{}]", index - own_volumes)
+        [
+            Step::Key("spec"),
+            Step::Key(list @ ("volumes" | "containers" | "initContainers")),
+            Step::Index(index),
+            ..,
+        ] => {
+            let shown = pod.field("spec").field(list).items().get(*index).map_or("", |item| item.text_at("name"));
+            let written = workload.at(template_path).field("spec").field(list).items();
+            let is_shown = |item: &Value| item.text_at("name") == shown;
+            let position = written
+                .get(*index)
+                .filter(|item| is_shown(item))
+                .map(|_| *index)
+                .or_else(|| written.iter().position(is_shown));
+            let claim = workload
+                .at("spec.volumeClaimTemplates")
+                .items()
+                .iter()
+                .position(|claim| *list == "volumes" && claim.name() == shown);
+            match (position, claim, pod_path.split_once(']')) {
+                (Some(position), _, Some((_, rest))) => format!("{template_path}.spec.{list}[{position}]{rest}"),
+                (_, Some(claim), _) => format!("spec.volumeClaimTemplates[{claim}]"),
+                _ => template_path.to_owned(),
+            }
         }
         _ => format!("{template_path}.{pod_path}"),
     }

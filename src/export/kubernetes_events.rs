@@ -50,6 +50,7 @@ async fn write(
         EventType::Blocked => "GuardrailBlocked",
         EventType::WouldBlock => "GuardrailWouldBlock",
         EventType::Warned => "GuardrailWarned",
+        _ => return Ok(()),
     };
     let event: Event = serde_json::from_value(json!({
         "metadata": {"generateName": "parapet-"},

@@ -45,7 +45,7 @@ enum Format {
 }
 
 fn usual_types() -> Vec<NoticeType> {
-    vec![NoticeType::Blocked, NoticeType::Finding, NoticeType::ExceptionExpiring]
+    vec![NoticeType::Blocked, NoticeType::Finding, NoticeType::ExceptionExpiring, NoticeType::Alert]
 }
 
 impl std::str::FromStr for Destination {

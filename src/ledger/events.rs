@@ -163,7 +163,9 @@ pub(super) async fn fold(tx: &mut Tx, occurrences: Vec<Occurrence>) -> Result<()
         {
             continue;
         }
-        activity.count_event(occurrence.at, &occurrence.subject);
+        if !occurrence.event_type.is_routine() {
+            activity.count_event(occurrence.at, &occurrence.subject);
+        }
         let key = occurrence.fold_key();
         let (count, first) = bursts.get(&key).map_or((0, occurrence.at), |burst| (burst.count, burst.first));
         bursts.insert(key, Burst { count: count + 1, first, latest: occurrence });
@@ -187,7 +189,8 @@ impl Burst {
             key,
             *at
         );
-        let reopened = reopen.execute(tx).await? > 0;
+        let reopened = !event_type.is_routine() && reopen.execute(tx).await? > 0;
+        let state = if event_type.is_routine() { EventState::Acknowledged } else { EventState::Open };
         let policies: BTreeSet<String> = violations.iter().map(|breach| breach.policy.to_lowercase()).collect();
         let policies = format!(",{},", Vec::from_iter(policies).join(","));
         let messages = violations.iter().take(20).map(|breach| breach.violation.message.as_str());
@@ -196,13 +199,15 @@ impl Burst {
         );
         let upsert = sql!(
             "INSERT INTO events (fold_key, cluster, namespace, type, requester, policies, search, latest, occurrences, first_seen, last_seen, state, review, quiet_until)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'open', 'null', 0)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'null', 0)
              ON CONFLICT (fold_key) DO UPDATE SET
                  occurrences = events.occurrences + excluded.occurrences,
                  latest = CASE WHEN excluded.last_seen < events.last_seen THEN events.latest ELSE excluded.latest END,
                  last_seen = CASE WHEN excluded.last_seen < events.last_seen THEN events.last_seen ELSE excluded.last_seen END
              RETURNING occurrences",
-            key, &subject.cluster_name, &subject.namespace, event_type.as_str(), user, &policies, &search, &encoded(&self.latest), self.count, self.first, *at,
+            key, &subject.cluster_name, &subject.namespace, event_type.as_str(), user, &policies, &search, &encoded(&self.latest), self.count, self.first,
+            *at,
+            state.as_str(),
         );
         let total = upsert.fetch(tx).await?.first().map(|row| row.number("occurrences")).transpose()?;
         Ok(reopened || total == Some(self.count))

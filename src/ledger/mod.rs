@@ -30,7 +30,9 @@ pub use history::{HistoryFilter, Transition};
 pub use link::Link;
 pub use notices::{Notice, NoticeType};
 pub use outbox::Outbox;
-pub use previews::{Exemption, PolicyFile, Preview, PreviewJob, PreviewRequest, PreviewResult, PreviewState, Violator};
+pub use previews::{
+    Exemption, PlannedAction, PolicyFile, Preview, PreviewJob, PreviewRequest, PreviewResult, PreviewState, Violator,
+};
 pub use query::{Page, Paged, Visibility};
 pub use record::*;
 pub use retention::Retention;

@@ -32,6 +32,10 @@ pub enum NoticeType {
     Blocked,
     WouldBlock,
     Warned,
+    /// Something was mutated, generated or deleted.
+    Changed,
+    WouldChange,
+    Alert,
     /// A stored object began to fail.
     Finding,
     ExceptionExpiring,
@@ -44,6 +48,13 @@ impl Notice {
             EventType::Blocked => (NoticeType::Blocked, "Blocked"),
             EventType::WouldBlock => (NoticeType::WouldBlock, "Would block"),
             EventType::Warned => (NoticeType::Warned, "Warned about"),
+            EventType::Mutated => (NoticeType::Changed, "Mutated"),
+            EventType::Generated => (NoticeType::Changed, "Generated"),
+            EventType::Deleted => (NoticeType::Changed, "Deleted"),
+            EventType::WouldMutate => (NoticeType::WouldChange, "Would mutate"),
+            EventType::WouldGenerate => (NoticeType::WouldChange, "Would generate"),
+            EventType::WouldDelete => (NoticeType::WouldChange, "Would delete"),
+            EventType::Alert => (NoticeType::Alert, "Alert about"),
         };
         let mut policies: Vec<String> = violations.iter().map(|breach| breach.policy.clone()).collect();
         policies.dedup();
@@ -57,7 +68,10 @@ impl Notice {
             namespace: subject.namespace.clone(),
             severity: violations.iter().map(|breach| breach.severity).max().unwrap_or_default(),
             policies,
-            title: format!("{verb} {act} of {subject}{author}"),
+            title: match notice_type {
+                NoticeType::Changed | NoticeType::WouldChange | NoticeType::Alert => format!("{verb} {subject}"),
+                _ => format!("{verb} {act} of {subject}{author}"),
+            },
             details: violations
                 .iter()
                 .map(|breach| format!("[{}] {}", breach.policy, breach.violation.describe()))

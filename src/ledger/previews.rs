@@ -67,6 +67,19 @@ pub struct PreviewResult {
     /// Policies that judge requests, of which stored objects say nothing.
     pub admission_only: Vec<String>,
     pub unknown: Vec<String>,
+    /// What the automation role would do.
+    #[serde(default)]
+    pub actions: Vec<PlannedAction>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct PlannedAction {
+    /// `would-mutate`, `would-generate` or `would-delete`.
+    #[serde(rename = "type")]
+    pub event_type: super::EventType,
+    /// What would be patched or deleted, or the trigger.
+    pub subject: Subject,
+    pub changes: Vec<Breach>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

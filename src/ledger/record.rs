@@ -38,6 +38,14 @@ pub enum EventType {
     Blocked,
     WouldBlock,
     Warned,
+    Mutated,
+    WouldMutate,
+    Generated,
+    WouldGenerate,
+    Deleted,
+    WouldDelete,
+    /// Parapet itself needs attention.
+    Alert,
 }
 
 impl EventType {
@@ -46,11 +54,23 @@ impl EventType {
             Self::Blocked => "blocked",
             Self::WouldBlock => "would-block",
             Self::Warned => "warned",
+            Self::Mutated => "mutated",
+            Self::WouldMutate => "would-mutate",
+            Self::Generated => "generated",
+            Self::WouldGenerate => "would-generate",
+            Self::Deleted => "deleted",
+            Self::WouldDelete => "would-delete",
+            Self::Alert => "alert",
         }
+    }
+
+    /// A change that a policy was meant to make, which waits for nobody's review.
+    pub fn is_routine(self) -> bool {
+        matches!(self, Self::Mutated | Self::Generated | Self::Deleted)
     }
 }
 
-/// One request that was blocked, warned, or would have been blocked.
+/// One thing that Parapet did or would have done, to a request or to a stored object.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Occurrence {
     #[serde(default = "Timestamp::now")]
@@ -75,6 +95,31 @@ pub struct Occurrence {
     pub violations: Vec<Breach>,
 }
 
+impl Occurrence {
+    /// Something that Parapet did, or noticed, by itself.
+    pub fn own(event_type: EventType, subject: Subject, violations: Vec<Breach>) -> Self {
+        Self {
+            at: Timestamp::now(),
+            event_type,
+            source: "parapet".into(),
+            source_id: None,
+            workload: format!("{}/{}", subject.kind, subject.name),
+            user: String::new(),
+            operation: String::new(),
+            subresource: String::new(),
+            subject,
+            violations,
+        }
+    }
+
+    /// `id` keeps several replicas, or several lives of one, from each recording it.
+    pub fn alert(subject: Subject, about: &str, message: String, id: String) -> Self {
+        let violation = Violation { message, ..Violation::default() };
+        let breach = Breach { policy: about.into(), binding: String::new(), severity: Severity::High, violation };
+        Self { source_id: Some(id), ..Self::own(EventType::Alert, subject, vec![breach]) }
+    }
+}
+
 /// A violation, with the policy that found it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Breach {
@@ -88,6 +133,11 @@ pub struct Breach {
 }
 
 impl Breach {
+    /// The changes that a policy wants. They need no remedy.
+    pub fn changes(outcome: &Outcome) -> impl Iterator<Item = Self> {
+        outcome.wanted().map(|change| Self { violation: change.clone(), ..Self::of(outcome, change) })
+    }
+
     pub fn of(outcome: &Outcome, violation: &Violation) -> Self {
         let assignment = &outcome.assignment;
         Self {

@@ -51,6 +51,11 @@ pub struct OpenEvents {
     pub blocked: i64,
     pub would_block: i64,
     pub warned: i64,
+    /// Mutations, generations and deletions, as a rule those that were only audited.
+    #[serde(default)]
+    pub changes: i64,
+    #[serde(default)]
+    pub alerts: i64,
     pub last_at: Option<Timestamp>,
 }
 
@@ -246,7 +251,9 @@ impl Ledger {
                 super::EventType::Blocked => &mut events.blocked,
                 super::EventType::WouldBlock => &mut events.would_block,
                 super::EventType::Warned => &mut events.warned,
-            } = count;
+                super::EventType::Alert => &mut events.alerts,
+                _ => &mut events.changes,
+            } += count;
             (events.open, events.last_at) = (events.open + count, events.last_at.max(Some(last)));
         }
         let describe = |Reporting { name, heard_at, rules, .. }| ClusterStatus {

@@ -38,7 +38,7 @@ pub type Exception = Declared<ExceptionSpec>;
 #[derive(Clone, Debug)]
 pub struct Policy {
     pub declared: Declared<PolicySpec>,
-    /// `validate.rego`, with its place in its file.
+    /// The rule's `rego`, with its place in its file.
     pub rego: Option<RegoModule>,
     /// Set for another engine's policy.
     pub import: Option<Import>,
@@ -212,8 +212,8 @@ impl Catalog {
             "Policy" => {
                 let declared = Declared::<PolicySpec>::read(document, source)?;
                 declared.spec.check(&declared.place)?;
-                let place = declared.place.at("validate.rego");
-                let rego = declared.spec.validate.rego.as_ref().map(|text| RegoModule::embedded(&place, text));
+                let place = declared.place.at(declared.spec.effect().as_str()).at("rego");
+                let rego = declared.spec.rego().map(|text| RegoModule::embedded(&place, text));
                 self.add_policy(Policy { declared, rego, import: None })?;
             }
             "Pack" => push_unique(&mut self.packs, Pack::read(document, source)?, |pack| pack)?,

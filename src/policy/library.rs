@@ -12,7 +12,7 @@ pub fn catalog() -> Result<Catalog, Problem> {
     for (path, text) in FILES {
         if path.ends_with(".rego") {
             catalog.add_rego(RegoModule { built_in: true, ..RegoModule::new(path, text) }, Source::Library)?;
-        } else if path.starts_with("policies/packs/") {
+        } else if path.starts_with("policies/packs/") || path.ends_with("/policy.yaml") {
             for document in yaml::documents(text, path, 0)? {
                 catalog.add_document(&document, Source::Library)?;
             }
@@ -21,8 +21,8 @@ pub fn catalog() -> Result<Catalog, Problem> {
     Ok(catalog)
 }
 
-/// The test suite of a built-in policy, which doubles as its examples.
-pub fn suite(policy: &str) -> Option<&'static str> {
-    let wanted = format!("policies/{policy}/suite.yaml");
+/// One of a built-in policy's files. Its test suite doubles as its examples.
+pub fn file(policy: &str, name: &str) -> Option<&'static str> {
+    let wanted = format!("policies/{policy}/{name}");
     FILES.iter().find(|(path, _)| *path == wanted).map(|(_, text)| *text)
 }

@@ -6,7 +6,9 @@
 mod binding;
 mod catalog;
 pub mod crd;
+mod cron;
 mod document;
+mod effects;
 mod exception;
 pub mod files;
 pub mod import;
@@ -25,7 +27,9 @@ pub mod yaml;
 
 pub use binding::{BindingSpec, Companions, FailurePolicy, Mode};
 pub use catalog::{Binding, Catalog, Declared, Exception, Pack, Policy, Source};
+pub use cron::Cron;
 pub use document::{Document, Place};
+pub use effects::{Cleanup, Effect, Generate, Mutate};
 pub use exception::{ExceptionSpec, Lifetime, WorkloadRef};
 pub use kinds::{Kinds, ResourceType};
 pub use matching::{Glob, KindPattern, Match, Operation, Selector, SubresourceShape};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::{Declared, Document, Json, Place, Policy, PolicySpec, Problem, Source, yaml};
+use super::{Declared, Document, Effect, Json, Place, Policy, PolicySpec, Problem, Source, yaml};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct RegoModule {
@@ -74,7 +74,15 @@ impl RegoModule {
         for key in ["title", "description"] {
             fields.entry(key).or_insert_with(|| metadata.text(&format!("/{key}")).trim().into());
         }
-        fields.insert("validate".into(), json!({"rego": &*self.text}));
+        let is_meant = |effect: &Effect| fields.contains_key(effect.as_str());
+        let implied =
+            if self.defines("patch") && !self.defines("violation") { Effect::Mutate } else { Effect::Validate };
+        let effect = Effect::ALL.into_iter().find(is_meant).unwrap_or(implied);
+        match fields.entry(effect.as_str()).or_insert(Json::Null) {
+            Json::Object(rule) => drop(rule.insert("rego".into(), (*self.text).into())),
+            rule @ Json::Null => *rule = json!({"rego": &*self.text}),
+            _ => {}
+        }
         let spec: PolicySpec = custom.parse()?;
         spec.check(&custom.place)?;
         let declared = Declared::new(name, spec, custom.place, source)?;

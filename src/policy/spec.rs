@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Document, Json, Match, Place, Problem};
+use super::{Cleanup, Document, Effect, Generate, Json, Match, Mutate, Place, Problem};
 
-/// One rule, and the objects it judges.
+/// One rule, and the objects that it is about.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct PolicySpec {
@@ -33,7 +33,14 @@ pub struct PolicySpec {
     /// Deny even violations that the old object had. By default, only if the policy reads `input.request`.
     #[serde(default)]
     pub strict: Option<bool>,
-    pub validate: Validate,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub validate: Option<Validate>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mutate: Option<Mutate>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub generate: Option<Generate>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cleanup: Option<Cleanup>,
 }
 
 /// Exactly one of `rego`, `cel`, `pattern` and `anyPattern`.
@@ -145,7 +152,41 @@ impl Severity {
     }
 }
 
+impl Validate {
+    fn check(&self, place: &Place) -> Result<(), Problem> {
+        let given = [self.rego.is_some(), self.cel.is_some(), self.pattern.is_some(), self.any_pattern.is_some()];
+        if given.into_iter().filter(|given| *given).count() != 1 {
+            let problem = place.at("validate").problem("`validate` needs exactly one rule");
+            return Err(problem.hint("give one of `rego`, `cel`, `pattern` and `anyPattern`"));
+        }
+        Ok(())
+    }
+}
+
 impl PolicySpec {
+    pub fn effect(&self) -> Effect {
+        match self {
+            Self { mutate: Some(_), .. } => Effect::Mutate,
+            Self { generate: Some(_), .. } => Effect::Generate,
+            Self { cleanup: Some(_), .. } => Effect::Cleanup,
+            _ => Effect::Validate,
+        }
+    }
+
+    /// Whether the automation role carries it out.
+    pub fn is_automated(&self) -> bool {
+        self.generate.is_some() || self.cleanup.is_some() || self.mutate.as_ref().is_some_and(|mutate| mutate.existing)
+    }
+
+    pub fn rego(&self) -> Option<&String> {
+        match self.effect() {
+            Effect::Validate => self.validate.as_ref()?.rego.as_ref(),
+            Effect::Mutate => self.mutate.as_ref()?.rego.as_ref(),
+            Effect::Generate => self.generate.as_ref()?.rego.as_ref(),
+            Effect::Cleanup => self.cleanup.as_ref()?.rego.as_ref(),
+        }
+    }
+
     pub fn check(&self, place: &Place) -> Result<(), Problem> {
         let matches = &self.matches;
         if matches.kinds.is_empty() {
@@ -157,15 +198,15 @@ impl PolicySpec {
             let problem = place.at("match.operations").problem("no request has these operations and subresources");
             return Err(problem.hint("CONNECT goes with exec, attach, portforward and proxy; eviction is a CREATE"));
         }
-        let Validate { rego, cel, pattern, any_pattern, .. } = &self.validate;
-        if [rego.is_some(), cel.is_some(), pattern.is_some(), any_pattern.is_some()]
-            .into_iter()
-            .filter(|given| *given)
-            .count()
-            != 1
-        {
-            let problem = place.at("validate").problem("`validate` needs exactly one rule");
-            return Err(problem.hint("give one of `rego`, `cel`, `pattern` and `anyPattern`"));
+        match (&self.validate, &self.mutate, &self.generate, &self.cleanup) {
+            (Some(validate), None, None, None) => validate.check(place)?,
+            (None, Some(mutate), None, None) => mutate.check(matches, place)?,
+            (None, None, Some(generate), None) => generate.check(matches, place)?,
+            (None, None, None, Some(cleanup)) => cleanup.check(matches, place)?,
+            _ => {
+                let problem = place.problem("a policy does exactly one thing");
+                return Err(problem.hint("give one of `validate`, `mutate`, `generate` and `cleanup`"));
+            }
         }
         let is_plural = |name: &str| !name.is_empty() && !name.contains(|c: char| c.is_uppercase() || c == '/');
         if let Some(need) = self.context.iter().find(|need| !is_plural(&need.resource)) {

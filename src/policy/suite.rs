@@ -28,6 +28,12 @@ pub struct Case {
     pub file: Option<String>,
     pub expect: Expectation,
     pub violations: Option<Vec<ExpectedViolation>>,
+    /// Fields that the mutated object must have; null for one that it must lack.
+    pub result: Option<Json>,
+    /// The exact JSON Patch.
+    pub patch: Option<Json>,
+    /// For each generated object, in order, fields that it must have.
+    pub generated: Option<Vec<Json>>,
     #[serde(default)]
     pub parameters: BTreeMap<String, Json>,
     #[serde(default)]
@@ -44,6 +50,10 @@ pub enum Expectation {
     Exempt,
     Error,
     Unmatched,
+    Unchanged,
+    Mutated,
+    Generated,
+    Deleted,
 }
 
 impl Expectation {
@@ -54,6 +64,10 @@ impl Expectation {
             Self::Exempt => "exempt",
             Self::Error => "error",
             Self::Unmatched => "unmatched",
+            Self::Unchanged => "unchanged",
+            Self::Mutated => "mutated",
+            Self::Generated => "generated",
+            Self::Deleted => "deleted",
         }
     }
 }

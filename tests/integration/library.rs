@@ -21,10 +21,22 @@ fn every_policy_is_described_and_has_examples_on_which_opa_agrees() {
         let has = |result| {
             items(&report["results"]).iter().any(|case| case["policy"] == policy["name"] && case["result"] == result)
         };
-        assert!(has("pass") && has("fail"), "{} lacks a passing or a failing example", policy["name"]);
+        let (idle, acting) = match text(&policy["effect"]) {
+            "mutate" => ("unchanged", "mutated"),
+            "generate" => ("unchanged", "generated"),
+            "cleanup" => ("unchanged", "deleted"),
+            _ => ("pass", "fail"),
+        };
+        assert!(has(idle) && has(acting), "{} lacks a passing or a failing example", policy["name"]);
     }
 
-    let cases: Vec<&Value> = items(&report["results"]).iter().filter(|case| case["input"].is_object()).collect();
+    let validates = |name: &Value| {
+        items(&listed["policies"]).iter().any(|policy| policy["name"] == *name && policy["effect"] == "validate")
+    };
+    let cases: Vec<&Value> = items(&report["results"])
+        .iter()
+        .filter(|case| case["input"].is_object() && validates(&case["policy"]))
+        .collect();
     let rule = |(index, case): (usize, &&Value)| {
         format!(
             "found[{index}] := v if v := data.parapet.{}.violation with input as data.inputs[{index}]\n",

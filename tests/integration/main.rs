@@ -9,6 +9,7 @@
 
 mod admission;
 mod audit;
+mod automation;
 mod bad_input;
 mod check;
 mod custom_resources;
@@ -20,6 +21,7 @@ mod exports;
 mod hub;
 mod imports;
 mod library;
+mod mutation;
 mod parity;
 mod reload;
 mod support;

@@ -32,8 +32,30 @@ spec:
       openAPIV3Schema:
         properties:
           spec:
-            description: One rule, and the objects it judges.
+            description: One rule, and the objects that it is about.
             properties:
+              cleanup:
+                description: Needs `when`, `rego` or both.
+                properties:
+                  limit:
+                    description: The most objects that one run deletes. By default 100.
+                    type: integer
+                  rego:
+                    description: A Rego module whose `delete` rule gives the reasons to delete.
+                    type: string
+                  schedule:
+                    description: A cron expression.
+                    type: string
+                  timeZone:
+                    description: An IANA zone. By default UTC.
+                    type: string
+                  when:
+                    description: CEL that must hold.
+                    type: string
+                required:
+                - schedule
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               context:
                 description: The other objects that the policy reads.
                 items:
@@ -54,6 +76,54 @@ spec:
               description:
                 description: The reason for the rule.
                 type: string
+              generate:
+                description: Exactly one of `objects`, `rego` and `clone`.
+                properties:
+                  clone:
+                    description: The object to copy. Only parameters can choose it.
+                    properties:
+                      copyName:
+                        description: The copy's name. By default the source's.
+                        type: string
+                      kind:
+                        type: string
+                      name:
+                        type: string
+                      namespace:
+                        type: string
+                    required:
+                    - kind
+                    - namespace
+                    - name
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  kinds:
+                    description: The kinds that `rego` may give.
+                    items:
+                      type: string
+                    type: array
+                  namespaces:
+                    description: Globs on the namespaces that may be written to, beside the trigger's own.
+                    items:
+                      description: "`*` is any run of characters and `?` any one."
+                      type: string
+                    type: array
+                  objects:
+                    description: Templates of the objects.
+                    items:
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  rego:
+                    description: A Rego module whose `generate` rule gives the objects.
+                    type: string
+                  sync:
+                    description: Undo edits, follow changes, and delete what is no longer wanted.
+                    type: boolean
+                  when:
+                    description: CEL that must hold.
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               match:
                 description: Every key that is given must match.
                 properties:
@@ -171,6 +241,39 @@ spec:
                     type: array
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              mutate:
+                description: Overlays, applied in the order `default`, `set`, `remove`; or else `rego`.
+                properties:
+                  default:
+                    description: Fields to fill in where they are absent.
+                    x-kubernetes-preserve-unknown-fields: true
+                  existing:
+                    description: Also patch the objects that are already stored.
+                    type: boolean
+                  mergeKeys:
+                    additionalProperties:
+                      type: string
+                    description: A list's name, to the field that identifies its items.
+                    type: object
+                  rego:
+                    description: A Rego module whose `patch` rule gives JSON Patch operations.
+                    type: string
+                  remove:
+                    description: Paths to remove, such as spec.containers[*].securityContext.privileged.
+                    items:
+                      type: string
+                    type: array
+                  set:
+                    description: Fields to set.
+                    x-kubernetes-preserve-unknown-fields: true
+                  templates:
+                    description: Make a Pod policy change workloads' templates too.
+                    type: boolean
+                  when:
+                    description: CEL that must hold.
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               parameters:
                 description: Name to JSON Schema. A parameter without a `default` must be set.
                 type: object
@@ -270,7 +373,6 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
             required:
             - match
-            - validate
             type: object
             x-kubernetes-preserve-unknown-fields: true
           status:

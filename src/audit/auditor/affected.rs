@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use super::Auditor;
 use crate::audit::backlog::{Key, Reason};
 use crate::audit::inbox::{Edit, Mail};
-use crate::audit::plan::{self, Plan};
+use crate::audit::plan::Plan;
 use crate::audit::rules;
-use crate::engine::{Assignment, Fields, SyncState, Value, World, differs_only_in_status, ownership};
+use crate::engine::{Assignment, Fields, SyncState, Value, World, differs_only_in_status, ownership, staleness};
 use crate::ledger::{Cause, Report};
 use crate::policy::{Exception, ResourceType, Scope};
 
@@ -31,8 +31,8 @@ impl Auditor {
             self.plan.subjects.clone().keys().for_each(|key| self.relisted(key));
             self.declare_all("namespaces");
         }
-        let changed: Vec<_> = plan::changed_assignments(&before.set, &after).collect();
-        self.mark_rules(&changed, plan::changed_exceptions(&before.set, &after).collect(), Cause::Rules);
+        let changed: Vec<_> = staleness::changed_assignments(&before.set, &after).collect();
+        self.mark_rules(&changed, staleness::changed_exceptions(&before.set, &after).collect(), Cause::Rules);
     }
 
     pub(super) fn announce_rules(&self) {
@@ -67,8 +67,8 @@ impl Auditor {
         let (set, now) = (self.world.set.clone(), Timestamp::now());
         let then = std::mem::replace(&mut self.clock, now);
         self.mark_rules(
-            &plan::assignments_due(&set, then, now).collect::<Vec<_>>(),
-            plan::exceptions_due(&set, then, now).collect(),
+            &staleness::assignments_due(&set, then, now).collect::<Vec<_>>(),
+            staleness::exceptions_due(&set, then, now).collect(),
             Cause::Time,
         );
     }
@@ -85,7 +85,7 @@ impl Auditor {
         self.is_catching_up = true;
         let reason = for_all(cause);
         for resource in self.plan.subjects.clone().values() {
-            let everywhere = assignments.iter().any(|assignment| self.world.set.judges_stored(assignment, resource))
+            let everywhere = assignments.iter().any(|assignment| self.world.set.bears_on_stored(assignment, resource))
                 || exceptions.iter().any(|exception| exception.namespace.is_none());
             let namespaces: HashSet<_> = if everywhere {
                 [None].into()

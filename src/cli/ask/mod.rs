@@ -85,7 +85,11 @@ impl HubOptions {
         }
         note!("note: no server is running; reading the ledger in {}", folder.display());
         let ledger = Ledger::in_folder(folder).await?;
-        for path in ["admission", "audit"].map(|role| Outbox::path(folder, role)).iter().filter(|path| path.exists()) {
+        for path in ["admission", "audit", "automation"]
+            .map(|role| Outbox::path(folder, role))
+            .iter()
+            .filter(|path| path.exists())
+        {
             Outbox::open(path, 0).await?.0.drain(&Link::InProcess(ledger.clone())).await?;
         }
         let (listener, token) = (Listener::bind(([127, 0, 0, 1], 0).into(), "--hub").await?, Principal::new_secret());

@@ -11,7 +11,9 @@ use reqwest::Method;
 use super::HubOptions;
 use crate::cli::output::{self, BAD, BOLD, CAUTION, DIM, Format, counted, note, plain, say};
 use crate::cli::{Exit, exception};
-use crate::ledger::{PolicyFile, Preview, PreviewRequest, PreviewResult, PreviewState, Violator};
+use crate::ledger::{
+    EventType, PlannedAction, PolicyFile, Preview, PreviewRequest, PreviewResult, PreviewState, Violator,
+};
 use crate::policy::{ExceptionSpec, Json, KindPattern, Lifetime, WorkloadRef, files};
 
 #[derive(Args)]
@@ -115,6 +117,12 @@ fn print(result: &PreviewResult) {
             violations.iter().for_each(|breach| say!("    [{}] {}", breach.policy, plain(&breach.violation.message)));
         }
     }
+    for PlannedAction { event_type, subject, changes } in &result.actions {
+        let deed = event_type.as_str().replace('-', " ");
+        let link = if *event_type == EventType::WouldGenerate { " for" } else { "" };
+        say!("{CAUTION}{deed}{CAUTION:#}{link} {}", plain(&subject.to_string()));
+        changes.iter().for_each(|change| say!("    [{}] {}", change.policy, change.violation.describe()));
+    }
     if !result.exemptions.is_empty() {
         say!("\n{BOLD}Exemptions{BOLD:#}");
         result.exemptions.iter().for_each(|exemption| {
@@ -127,6 +135,9 @@ fn print(result: &PreviewResult) {
     }
     if !result.admission_only.is_empty() {
         say!("\nNot previewed, because they judge requests: {}.", result.admission_only.join(", "));
+    }
+    if !result.actions.is_empty() && result.subjects == 0 {
+        return say!("\n{} would be acted on.", counted(result.actions.len(), "stored object"));
     }
     let count = |holds: fn(&&Violator) -> bool| result.violators.iter().filter(holds).count();
     say!("\nOf {}: {}.", counted(result.subjects as usize, "stored object"), result.summary);

@@ -13,9 +13,12 @@ use crate::cli::options::{ClusterOptions, PolicyOptions};
 use crate::cli::output::note;
 use crate::cli::rules::Rules;
 use crate::cluster::{Cache, Cluster, Wanted};
-use crate::engine::{Evaluation, Facts, Inventory, Outcome, PolicySet, Request, SyncState, Value, ownership};
+use crate::engine::{
+    Evaluation, Facts, Inventory, Mutated, Outcome, PolicySet, Request, SyncState, Value, Verdict, apply_defaults,
+    ownership,
+};
 use crate::policy::manifest::Manifests;
-use crate::policy::{Catalog, Document, GROUP, Mode, Problem, Problems, Source, crd};
+use crate::policy::{Catalog, Document, Effect, GROUP, Mode, Problem, Problems, Source, crd};
 
 #[derive(Args)]
 pub struct JobOptions {
@@ -31,6 +34,9 @@ pub struct JobOptions {
     /// Take them from the cluster if it has any, and no policy is chosen here.
     #[arg(skip)]
     pub prefers_cluster_rules: bool,
+    /// Keep each manifest as it was written.
+    #[arg(skip)]
+    pub keeps_manifests: bool,
     /// The time that policies, schedules and expiries see
     #[arg(long, value_name = "RFC3339")]
     now: Option<Timestamp>,
@@ -103,7 +109,8 @@ impl Job {
             let read = reader.read(&document).and_then(|object| {
                 refusals::check(&document, &object.request.resource, &set.settings).map(|()| object)
             });
-            objects.extend(read.map_err(|problem| problems.push(problem)));
+            let written = options.keeps_manifests.then_some(document.value);
+            objects.extend(read.map(|object| Object { written, ..object }).map_err(|problem| problems.push(problem)));
         }
         let inventory = inventory.unwrap_or_else(|| Arc::new(Inventory::for_files(reader.kinds.clone())));
         inventory.set_kinds(reader.kinds);
@@ -133,9 +140,29 @@ impl Job {
         Ok(Self { set, inventory, objects, now, notes, problems })
     }
 
-    pub fn judge(&self, request: &Request) -> Vec<Outcome> {
+    /// What the mutating webhook would make of a manifest, or the automation role of a stored object.
+    pub fn mutate(&self, request: &Request) -> Mutated {
         let facts = Facts::gather(request, &self.inventory, &self.set.settings);
-        Evaluation::new(&self.set, request, &self.inventory, &facts, self.now).judge_all()
+        Evaluation::new(&self.set, request, &self.inventory, &facts, self.now)
+            .mutate(&|| self.set.settings.policy_timeout)
+    }
+
+    /// A manifest is mutated first, as at admission; a stored object is judged as stored.
+    pub fn as_validated(&self, request: &Request) -> (Request, Vec<Outcome>) {
+        if !request.is_manifest || self.set.candidates(Effect::Mutate, request).next().is_none() {
+            return (request.clone(), Vec::new());
+        }
+        let Mutated { mut object, mut outcomes } = self.mutate(request);
+        apply_defaults(&mut object, &request.resource, &self.set.settings);
+        outcomes.retain(|outcome| outcome.verdict == Verdict::Error);
+        (Request { object, ..request.clone() }, outcomes)
+    }
+
+    pub fn judge(&self, request: &Request) -> Vec<Outcome> {
+        let (request, mut outcomes) = self.as_validated(request);
+        let facts = Facts::gather(&request, &self.inventory, &self.set.settings);
+        outcomes.extend(Evaluation::new(&self.set, &request, &self.inventory, &facts, self.now).judge_all());
+        outcomes
     }
 }
 
@@ -158,7 +185,15 @@ fn subject_types(
 ) -> Vec<Arc<crate::policy::ResourceType>> {
     match only_kind {
         Some(kind) => inventory.kinds().by_spelling(kind).cloned().into_iter().collect(),
-        None => set.subject_types(&inventory.kinds()),
+        None => {
+            let kinds = inventory.kinds();
+            let patched = set.automated(&kinds).filter(|(assignment, _)| assignment.effect() == Effect::Mutate);
+            let mut types = set.subject_types(&kinds);
+            for (_, resource) in patched {
+                types.extend((!types.contains(resource)).then(|| resource.clone()));
+            }
+            types
+        }
     }
 }
 
@@ -210,6 +245,7 @@ async fn read_cluster(
             cluster.url
         );
         let mut wanted: Wanted = rules.wanted_context(&set);
+        wanted.resources.extend(only_kind.into_iter().flat_map(|_| set.context_resources(|_| true)));
         if options.cluster {
             let judged = subject_types(&set, &inventory, only_kind);
             let owners = set.owner_types(&inventory.kinds());

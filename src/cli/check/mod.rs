@@ -2,6 +2,7 @@
 
 mod baseline;
 pub mod job;
+mod mutations;
 mod refusals;
 mod report;
 
@@ -18,7 +19,7 @@ use super::objects::Object;
 use super::output::{BAD, CAUTION, counted, note};
 use super::{Exit, STACK_BYTES};
 use crate::engine::{Action, Verdict};
-use crate::policy::Severity;
+use crate::policy::{Effect, Severity};
 
 /// Fewer objects than this are judged before a progress bar could be read.
 const LONG_RUN: usize = 1000;
@@ -36,11 +37,19 @@ pub struct Options {
     /// An earlier `check -o json`, whose violations no longer fail the run
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
+    /// Print what the mutating policies make of the objects, instead of judging them
+    #[arg(long, value_name = "VIEW", num_args = 0..=1, require_equals = true, default_missing_value = "result", help_heading = "Contents")]
+    mutate: Option<mutations::View>,
     #[command(flatten)]
     job: JobOptions,
 }
 
-pub async fn run(options: Options) -> Result<Exit> {
+pub async fn run(mut options: Options) -> Result<Exit> {
+    options.job.keeps_manifests = options.mutate.is_some();
+    ensure!(
+        options.mutate.is_none() || matches!(options.output, Format::Text | Format::Json),
+        "--mutate prints text or, with -o json, JSON"
+    );
     let baseline = options.baseline.as_deref().map(baseline::Baseline::read).transpose()?;
     let job = Job::prepare(&options.paths, &options.job, None).await?;
     job.notes.iter().for_each(|text| note!("note: {text}"));
@@ -50,6 +59,9 @@ pub async fn run(options: Options) -> Result<Exit> {
     }
     ensure!(!job.objects.is_empty(), "no Kubernetes object was found to check");
 
+    if let Some(view) = options.mutate {
+        return mutations::print(&job, view, matches!(options.output, Format::Json));
+    }
     let mut judged = judge(&job)?;
     if let Some(baseline) = baseline {
         baseline.excuse(&mut judged);
@@ -62,6 +74,9 @@ pub async fn run(options: Options) -> Result<Exit> {
         .filter(|assignment| assignment.is_admission_only())
         .map(|assignment| assignment.name());
     skipped.for_each(|name| note!("note: {name} judges requests, not stored objects, so it runs only at admission"));
+    if job.set.with_effect(Effect::Validate).next().is_none() {
+        note!("note: none of the chosen policies validates; --mutate shows mutations, and `parapet preview` the rest");
+    }
     if outcomes().next().is_none() {
         note!(
             "{CAUTION}warning:{CAUTION:#} nothing was checked: no policy applies to the {}",

@@ -1,6 +1,7 @@
 //! `parapet policy lint`
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
@@ -41,7 +42,13 @@ pub fn run(paths: &[PathBuf]) -> Result<Exit> {
             &mut compiler,
         );
         match bound {
-            Ok(set) => warnings.extend(set.notes.into_iter().map(|note| Problem::new("a pin", None, note))),
+            Ok(set) => {
+                warnings.extend(set.notes.iter().map(|note| Problem::new("a pin", None, note)));
+                let own = own.policies.iter().filter_map(|policy| compiler.compile(policy, &catalog.libraries).ok());
+                warnings.extend(rival_mutations(
+                    own.chain(set.assignments.iter().map(|assignment| assignment.policy.clone())).collect(),
+                ));
+            }
             Err(problems) => errors.extend(problems.0),
         }
     }
@@ -116,7 +123,7 @@ fn lint_policy(policy: &CompiledPolicy, errors: &mut Vec<Problem>, warnings: &mu
             "write a custom type as plural.group",
         ));
     }
-    if spec.title.is_empty() || spec.remediation.is_empty() {
+    if spec.title.is_empty() || (spec.remediation.is_empty() && spec.validate.is_some()) {
         warnings.push(
             place
                 .problem(format!("policy `{}` lacks a `title` or a `remediation`", policy.name()))
@@ -125,6 +132,34 @@ fn lint_policy(policy: &CompiledPolicy, errors: &mut Vec<Problem>, warnings: &mu
     }
     errors.dedup();
     warnings.dedup();
+}
+
+/// Policies that write one field of one kind. Which of them wins then rests on their names.
+fn rival_mutations(mut policies: Vec<Arc<CompiledPolicy>>) -> Vec<Problem> {
+    policies.sort_by(|a, b| a.name().cmp(b.name()));
+    policies.dedup_by(|a, b| a.name() == b.name());
+    let mut warnings = Vec::new();
+    for (index, later) in policies.iter().enumerate() {
+        for earlier in policies.iter().take(index) {
+            let covers = |a: &CompiledPolicy, b: &CompiledPolicy| {
+                a.spec().matches.kinds.iter().any(|kind| b.spec().matches.names_kind(&kind.group, &kind.kind))
+            };
+            let (theirs, own) = (earlier.written_paths(), later.written_paths());
+            let shared = own.iter().find(|own| theirs.contains(own) && !own.ends_with("[*]"));
+            if let Some(field) = shared.filter(|_| covers(earlier, later) || covers(later, earlier)) {
+                let problem = later.document.place.problem(format!(
+                    "`{}` and `{}` both write {field}",
+                    earlier.name(),
+                    later.name()
+                ));
+                warnings
+                    .push(problem.hint(
+                        "policies run in the order of their names: the last `set` wins, and the first `default`",
+                    ));
+            }
+        }
+    }
+    warnings
 }
 
 fn lint_exception(exception: &Exception, catalog: &Catalog) -> Vec<Problem> {

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{catalog, packs_of};
 use crate::cli::Exit;
 use crate::cli::output::{self, BOLD, Format, say};
-use crate::policy::{Catalog, Json, Pack, Policy, PolicySpec, Problem, library};
+use crate::policy::{Catalog, Json, Pack, Policy, PolicySpec, Problem, Source, library};
 
 #[derive(Args)]
 pub struct Options {
@@ -20,7 +20,7 @@ pub struct Options {
     /// A file or folder of your own policies to include
     #[arg(short, long, value_name = "PATH")]
     policies: Vec<PathBuf>,
-    /// Print the policy's Rego
+    /// Print the policy's Rego, or a built-in policy's document
     #[arg(long, help_heading = "Contents")]
     source: bool,
     /// Print a built-in policy's passing and failing examples
@@ -33,10 +33,12 @@ pub fn run(options: &Options) -> Result<Exit> {
     let policy = catalog.policies.iter().find(|policy| policy.name == name);
     match (policy, catalog.packs.iter().find(|pack| pack.name == name), options.output) {
         (Some(policy), ..) if options.source => {
-            say!("{}", policy.rego.as_ref().context("this policy is not written in Rego")?.text.trim_end())
+            let rego = policy.rego.as_ref().map(|module| &*module.text);
+            let built_in = library::file(name, "policy.yaml").filter(|_| policy.source == Source::Library);
+            say!("{}", built_in.or(rego).context("this policy is not written in Rego")?.trim_end())
         }
         (Some(_), ..) if options.examples => {
-            say!("{}", library::suite(name).context("only built-in policies carry examples")?.trim_end())
+            say!("{}", library::file(name, "suite.yaml").context("only built-in policies carry examples")?.trim_end())
         }
         (Some(policy), _, Format::Json) => output::json(&policy_json(&catalog, policy))?,
         (Some(policy), _, Format::Text) => print_policy(&catalog, policy),
@@ -59,7 +61,7 @@ pub fn run(options: &Options) -> Result<Exit> {
 pub fn policy_json(catalog: &Catalog, policy: &Policy) -> Json {
     let PolicySpec { title, description, severity, remediation, matches, parameters, context, .. } = &policy.spec;
     json!({
-        "name": policy.name, "title": title, "description": description, "severity": severity, "remediation": remediation,
+        "name": policy.name, "effect": policy.spec.effect(), "title": title, "description": description, "severity": severity, "remediation": remediation,
         "match": matches, "parameters": parameters, "context": context,
         "packs": packs_of(catalog, &policy.name).map(|pack| &pack.name).collect::<Vec<_>>(),
     })
@@ -90,6 +92,7 @@ fn print_policy(catalog: &Catalog, policy: &Policy) {
     let context: Vec<String> =
         spec.context.iter().map(|need| format!("{} ({:?})", need.resource, need.scope)).collect();
     let facts = [
+        ("Effect", spec.effect().as_str().into()),
         ("Severity", spec.severity.as_str().into()),
         ("Remedy", one_line(&spec.remediation)),
         ("Matches", json!(spec.matches).to_string()),

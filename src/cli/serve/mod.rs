@@ -69,7 +69,8 @@ async fn start(options: &Options, tasks: &mut Tasks) -> Result<(Vec<Outbox>, std
         None => roles.start_hub().await?,
     };
     let mut set = None;
-    if options.runs(Role::Admission) || options.runs(Role::Audit) {
+    rules.judges = options.runs(Role::Admission) || options.runs(Role::Audit);
+    if rules.judges || options.runs(Role::Automation) {
         let mut cache = None;
         if let Some(cluster) = &cluster {
             roles.tasks.spawn("the cache", cache.insert(Cache::new(cluster).await?).clone().run());
@@ -78,7 +79,10 @@ async fn start(options: &Options, tasks: &mut Tasks) -> Result<(Vec<Outbox>, std
         let world = reloader.subscribe();
         roles.tasks.spawn("the policy reloader", reloader.run());
         if options.runs(Role::Admission) {
-            roles.start_admission(&world, &link).await?;
+            roles.start_admission(&world, cache.clone(), &link).await?;
+        }
+        if let Some(cache) = cache.clone().filter(|_| options.runs(Role::Automation)) {
+            roles.start_automation(&world, cache, &link).await?;
         }
         if options.runs(Role::Audit) {
             roles.start_audit(&world, cache, &link).await?;

@@ -24,12 +24,13 @@ use crate::policy::Lifetime;
 pub enum Role {
     Admission,
     Audit,
+    Automation,
     Hub,
 }
 
 #[derive(Args)]
 pub struct Options {
-    /// The roles to run [default: all, less the hub if --hub names one, less admission under --read-only]
+    /// The roles to run [default: all, less the hub if --hub names one, less admission and automation under --read-only]
     #[arg(long, value_name = "ROLE", value_delimiter = ',')]
     roles: Vec<Role>,
     /// Where reviews are taken, over TLS [default: port 8443; on loopback outside a cluster]
@@ -50,9 +51,12 @@ pub struct Options {
     /// Register the webhooks with the cluster, which reaches this server at this URL
     #[arg(long, value_name = "URL", value_parser = https_url)]
     pub register_url: Option<Url>,
-    /// The name of the ValidatingWebhookConfiguration
+    /// The name of this install, and of its webhook configurations
     #[arg(long, value_name = "NAME", default_value = "parapet")]
     pub register_name: String,
+    /// The most writes that the automation role makes in a second
+    #[arg(long, value_name = "COUNT", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
+    pub automation_rate: u32,
     /// Only get, list and watch: register nothing and write nothing to the cluster
     #[arg(long, conflicts_with_all = ["register_url", "policy_reports", "kubernetes_events"])]
     pub read_only: bool,
@@ -107,8 +111,8 @@ pub struct HubRoleOptions {
 impl Options {
     pub fn runs(&self, role: Role) -> bool {
         match role {
-            // Its guard creates SubjectAccessReviews.
-            Role::Admission if self.read_only => false,
+            // Even admission writes: its guard creates SubjectAccessReviews.
+            Role::Admission | Role::Automation if self.read_only => false,
             _ if !self.roles.is_empty() => self.roles.contains(&role),
             Role::Hub => self.hub.hub.is_none(),
             _ => true,

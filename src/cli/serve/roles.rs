@@ -10,16 +10,17 @@ use super::greeting::Greeting;
 use super::tasks::Tasks;
 use crate::admission::{Admission, Writes};
 use crate::audit::{self, Audit};
+use crate::automation::Automation;
 use crate::cli::ask::dashboard::login_link;
 use crate::cli::data::HubCard;
 use crate::cluster::certificates::Certificates;
-use crate::cluster::registration::Registration;
+use crate::cluster::registration::{self, Endpoint, Registration, Repair};
 use crate::cluster::{Cache, Cluster};
-use crate::engine::World;
+use crate::engine::{Subject, World};
 use crate::export::policy_report::Publisher;
 use crate::export::{kubernetes_events, notify};
 use crate::hub::{self, Authenticator, Hub};
-use crate::ledger::{Ledger, Link, Outbox, Principal};
+use crate::ledger::{Ledger, Link, Occurrence, Outbox, Principal, Record};
 use crate::listener::Listener;
 
 pub struct Roles<'a> {
@@ -89,7 +90,12 @@ impl Roles<'_> {
         Ok(Link::InProcess(ledger))
     }
 
-    pub async fn start_admission(&mut self, world: &watch::Receiver<World>, link: &Link) -> Result<()> {
+    pub async fn start_admission(
+        &mut self,
+        world: &watch::Receiver<World>,
+        cache: Option<Arc<Cache>>,
+        link: &Link,
+    ) -> Result<()> {
         let options = self.options;
         let (outbox, certificates, writes) =
             (self.outbox("admission", link).await?, self.certificates()?, Writes::default());
@@ -103,18 +109,58 @@ impl Roles<'_> {
         let url = listener.url("https") + "/validate";
         self.greeting.urls.insert(0, ("admission", url.clone()));
         self.greeting.admission = Some((url, certificates.authority_path()));
-        let router = Admission::router(world.clone(), self.cluster.as_ref(), outbox, writes, echo);
+        let router = Admission::router(world.clone(), self.cluster.as_ref(), outbox.clone(), writes, echo);
         self.tasks.serve(
             "the admission server",
             listener.serve(router, Some(certificates.acceptor()?), self.tasks.stop.clone()),
         );
 
-        let Some((cluster, url)) = self.cluster.as_ref().zip(options.register_url.as_ref()) else { return Ok(()) };
-        let (client, name, url) =
-            (cluster.client.clone(), options.register_name.clone(), url.as_str().trim_end_matches('/').into());
-        let registration = Registration { client, name, url, world: world.clone(), certificates };
-        registration.apply().await.with_context(|| format!("cannot register the webhooks with {}", cluster.url))?;
-        self.tasks.spawn("the registration", registration.maintain());
+        let (Some(cluster), Some(cache), Some(url)) = (&self.cluster, cache, &options.register_url) else {
+            return Ok(());
+        };
+        let cluster_name = world.borrow().set.settings.cluster_name.clone();
+        let on_repair = move |Repair { kind, name, id, message }| {
+            let resource = registration::resource(kind);
+            let subject = Subject {
+                cluster_name: cluster_name.clone(),
+                group: resource.group,
+                kind: resource.kind,
+                resource: resource.plural,
+                name,
+                ..Subject::default()
+            };
+            drop(outbox.append(&Record::Event(Box::new(Occurrence::alert(subject, "registration", message, id)))));
+        };
+        let registration = Registration {
+            client: cluster.client.clone(),
+            cache,
+            name: options.register_name.clone(),
+            endpoint: Endpoint::Url(url.as_str().trim_end_matches('/').into()),
+            owner: None,
+            tolerated: Vec::new(),
+            world: world.clone(),
+            certificates,
+            on_repair: Box::new(on_repair),
+        };
+        let upkeep =
+            registration.start().await.with_context(|| format!("cannot register the webhooks with {}", cluster.url))?;
+        self.tasks.spawn("the registration", upkeep);
+        Ok(())
+    }
+
+    pub async fn start_automation(
+        &mut self,
+        world: &watch::Receiver<World>,
+        cache: Arc<Cache>,
+        link: &Link,
+    ) -> Result<()> {
+        let Some(client) = self.cluster.as_ref().map(|cluster| cluster.client.clone()) else { return Ok(()) };
+        let (outbox, writes_per_second) = (self.outbox("automation", link).await?, self.options.automation_rate);
+        let paused = watch::channel(false).1;
+        self.tasks.spawn(
+            "the automation",
+            Automation { world: world.clone(), cache, client, outbox, writes_per_second, paused }.run(),
+        );
         Ok(())
     }
 

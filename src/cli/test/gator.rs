@@ -152,7 +152,7 @@ fn judge(
     }
     let set = build(documents, &stored.iter().map(|stored| stored.resource.qualified()).collect::<Vec<_>>())?;
     let inventory = Inventory::for_files(kinds);
-    stored.into_iter().for_each(|stored| drop(inventory.insert(&stored.resource, stored.object)));
+    stored.into_iter().for_each(|stored| drop(inventory.insert(&stored.resource.qualified(), stored.object)));
     let facts = Facts::gather(&request, &inventory, &set.settings);
     let evaluation = Evaluation::new(&set, &request, &inventory, &facts, jiff::Timestamp::now());
     let outcome = evaluation.judge_all().pop();

@@ -1,5 +1,6 @@
 //! `parapet test`
 
+mod changes;
 mod gator;
 mod suite;
 

@@ -12,7 +12,7 @@ use crate::engine::{
 };
 use crate::policy::suite::{Case, CaseRequest, ExpectedViolation, Suite};
 use crate::policy::{
-    BindingSpec, Catalog, Declared, Document, Json, Mode, Operation, Place, Problem, Problems, Source,
+    BindingSpec, Catalog, Declared, Document, Effect, Json, Mode, Operation, Place, Problem, Problems, Source,
     SubresourceShape, files,
 };
 
@@ -24,15 +24,19 @@ pub struct CaseRun {
     violations: Vec<Violation>,
     #[serde(skip_serializing_if = "Option::is_none")]
     input: Option<Json>,
+    /// A mutation's result.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    object: Option<Json>,
 }
 
 impl CaseRun {
     pub fn of(outcome: Option<Outcome>, input: Option<Value>) -> Self {
         Self {
             policy: outcome.as_ref().map(|outcome| outcome.policy().into()),
-            result: outcome.as_ref().map_or("unmatched", |outcome| outcome.verdict.as_str()),
+            result: outcome.as_ref().map_or("unmatched", Outcome::word),
             violations: outcome.map(|outcome| outcome.violations).unwrap_or_default(),
             input: input.as_ref().map(json::from_value),
+            object: None,
         }
     }
 }
@@ -51,10 +55,12 @@ pub fn run(
     let mut tested = Vec::new();
     for (index, case) in suite.spec.cases.iter().enumerate() {
         let place = suite.place.at(&format!("cases[{index}]"));
-        let (outcome, input) = Scenario { suite: &suite, case, place: &place, path }.judge(catalog, compiler)?;
-        let result = outcome.as_ref().map_or("unmatched", |outcome| outcome.verdict.as_str());
-        let failures = compare(case, result, outcome.as_ref());
-        let run = Some(CaseRun::of(outcome, input.filter(|_| show_input)));
+        let Judged { outcome, input, mutation } =
+            Scenario { suite: &suite, case, place: &place, path }.judge(catalog, compiler)?;
+        let mut failures = compare(case, outcome.as_ref().map_or("unmatched", Outcome::word), outcome.as_ref());
+        failures.extend(super::changes::compare(case, outcome.as_ref(), mutation.as_ref()));
+        let object = mutation.map(|(_, after)| json::from_value(&after));
+        let run = Some(CaseRun { object, ..CaseRun::of(outcome, input.filter(|_| show_input)) });
         tested.push(Tested {
             suite: suite.name.clone(),
             name: case.name.clone(),
@@ -68,6 +74,13 @@ pub fn run(
     Ok(tested)
 }
 
+struct Judged {
+    outcome: Option<Outcome>,
+    input: Option<Value>,
+    /// The object before and after, for a policy that mutates.
+    mutation: Option<(Value, Value)>,
+}
+
 struct Scenario<'a> {
     suite: &'a Suite,
     case: &'a Case,
@@ -76,7 +89,7 @@ struct Scenario<'a> {
 }
 
 impl Scenario<'_> {
-    fn judge(&self, catalog: &Catalog, compiler: &mut Compiler) -> Result<(Option<Outcome>, Option<Value>), Problems> {
+    fn judge(&self, catalog: &Catalog, compiler: &mut Compiler) -> Result<Judged, Problems> {
         let (spec, settings) = (&self.suite.spec, Settings::default());
         let written = |objects: &[Json], place: &Place| -> Vec<Document> {
             objects
@@ -110,9 +123,16 @@ impl Scenario<'_> {
         let facts = Facts::gather(&request, &inventory, &settings);
         let evaluation =
             Evaluation::new(&set, &request, &inventory, &facts, self.case.now.unwrap_or_else(jiff::Timestamp::now));
-        let outcome = evaluation.judge_all().pop();
+        let limit = || settings.policy_timeout;
+        let (outcome, mutation) = match set.assignments.first() {
+            Some(assignment) if assignment.effect() == Effect::Mutate => {
+                let mut mutated = evaluation.mutate(&limit);
+                (mutated.outcomes.pop(), Some((request.object.clone(), mutated.object)))
+            }
+            assignment => (assignment.and_then(|assignment| evaluation.judge(assignment, &limit)), None),
+        };
         let input = outcome.as_ref().and_then(|outcome| evaluation.input_of(&outcome.assignment));
-        Ok((outcome, input))
+        Ok(Judged { outcome, input, mutation })
     }
 
     fn object(&self) -> Result<Document, Problem> {

@@ -1,82 +1,260 @@
-//! Keeps the ValidatingWebhookConfiguration equal to what the policies need.
+//! Keeps the webhook configurations equal to what the policies need.
 
+mod lanes;
 mod webhooks;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::{Context, Result};
 use base64::Engine;
-use futures::StreamExt;
-use k8s_openapi::api::admissionregistration::v1::ValidatingWebhookConfiguration;
-use kube::api::{Patch, PatchParams};
-use kube::runtime::{WatchStreamExt, watcher};
-use kube::{Api, Client};
+use kube::Client;
+use kube::api::Patch;
 use serde_json::json;
-use tokio::sync::watch;
+use sha2::{Digest, Sha256};
+use tokio::sync::{Notify, watch};
 
-pub use webhooks::Lane;
+pub use lanes::Lane;
 
 use super::certificates::Certificates;
-use crate::engine::World;
-use crate::policy::Json;
+use super::{Cache, Change, Objects, Wanted};
+use crate::engine::{Fields, SyncState, Value, World, json};
+use crate::metrics::METRICS;
+use crate::policy::{Json, ResourceType};
 
-/// Also keeps replicas with different policies, as in a rollout, from fighting in a tight loop.
+pub const GROUP: &str = "admissionregistration.k8s.io";
+pub const KINDS: [&str; 2] = ["ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"];
+/// A digest of the webhooks as Parapet wrote them, which tells another replica's write from an edit.
+const WRITTEN: &str = "parapet.dev/written";
+/// Keeps replicas with different policies, as in a rollout, from fighting in a tight loop.
 const PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+
+/// How the API server reaches the webhooks.
+#[derive(Clone)]
+pub enum Endpoint {
+    Url(String),
+    Service {
+        namespace: String,
+        name: String,
+        port: u16,
+    },
+    /// As the configurations' owner wrote; only their CA bundle is kept current.
+    Theirs,
+}
+
+/// Someone else changed or deleted a configuration.
+pub struct Repair {
+    pub kind: &'static str,
+    pub name: String,
+    /// The same on every replica that sees it.
+    pub id: String,
+    pub message: String,
+}
 
 pub struct Registration {
     pub client: Client,
+    pub cache: Arc<Cache>,
     pub name: String,
-    pub url: String,
+    pub endpoint: Endpoint,
+    /// The ClusterRole whose deletion takes the configurations with it.
+    pub owner: Option<String>,
+    /// Label keys on which a managed control plane adds namespace selectors.
+    pub tolerated: Vec<String>,
     pub world: watch::Receiver<World>,
     pub certificates: Arc<Certificates>,
+    pub on_repair: Box<dyn Fn(Repair) + Send + Sync>,
+}
+
+pub fn resource(kind: &str) -> ResourceType {
+    let plural = kind.to_lowercase() + "s";
+    ResourceType { group: GROUP.into(), version: "v1".into(), kind: kind.into(), plural, namespaced: false }
+}
+
+fn digest(webhooks: &Json) -> String {
+    Sha256::digest(webhooks.to_string()).iter().take(16).map(|byte| format!("{byte:02x}")).collect()
 }
 
 impl Registration {
-    fn api(&self) -> Api<ValidatingWebhookConfiguration> {
-        Api::all(self.client.clone())
+    fn bundle(&self) -> String {
+        base64::prelude::BASE64_STANDARD.encode(&self.certificates.current.borrow().authority_pem)
     }
 
-    fn desired(&self) -> Json {
-        let world = self.world.borrow().clone();
-        let bundle = base64::prelude::BASE64_STANDARD.encode(&self.certificates.current.borrow().authority_pem);
-        let endpoint = |lane: Lane| json!({"url": format!("{}{}", self.url, lane.path()), "caBundle": bundle});
-        json!({
-            "apiVersion": "admissionregistration.k8s.io/v1",
-            "kind": "ValidatingWebhookConfiguration",
-            "metadata": {"name": self.name, "labels": {"app.kubernetes.io/managed-by": "parapet"}},
-            "webhooks": webhooks::all(&world.set, &world.inventory.kinds(), &endpoint),
-        })
-    }
-
-    pub async fn apply(&self) -> anyhow::Result<()> {
-        let (api, parameters) = (self.api(), PatchParams::apply("parapet").force());
-        super::timely(api.patch(&self.name, &parameters, &Patch::Apply(self.desired()))).await.map(drop)
-    }
-
-    /// Applies it again whenever the policies, the certificate or the stored configuration change.
-    pub async fn maintain(mut self) -> anyhow::Result<()> {
-        let only_ours = watcher::Config::default().fields(&format!("metadata.name={}", self.name));
-        let edits = watcher(self.api(), only_ours).default_backoff();
-        let mut edits = std::pin::pin!(edits.filter(|event| std::future::ready(
-            event.as_ref().is_ok_and(|event| !matches!(event, watcher::Event::Init))
-        )));
-        let mut identity = self.certificates.current.subscribe();
-        let mut applied = self.desired();
-        loop {
-            let edited = tokio::select! {
-                changed = self.world.changed() => changed.map(|()| false)?,
-                changed = identity.changed() => changed.map(|()| false)?,
-                _ = edits.next() => true,
-            };
-            if !edited && self.desired() == applied {
-                continue;
+    fn desired(&self, kind: &str, stored: &Value) -> Vec<Json> {
+        let (world, bundle) = (self.world.borrow().clone(), self.bundle());
+        let client_config = |path: &str| match &self.endpoint {
+            Endpoint::Service { namespace, name, port } => {
+                json!({"service": {"namespace": namespace, "name": name, "port": port, "path": path}, "caBundle": bundle})
             }
-            applied = self.desired();
-            while let Err(error) = self.apply().await {
-                tracing::error!("cannot update the webhook registration: {error:#}");
-                tokio::time::sleep(PAUSE * 4).await;
-            }
-            tokio::time::sleep(PAUSE).await;
+            Endpoint::Url(url) => json!({"url": format!("{url}{path}"), "caBundle": bundle}),
+            Endpoint::Theirs => Json::Null,
+        };
+        let with_bundle = |webhook: &Value| {
+            let mut webhook = webhook.clone();
+            webhook.set("clientConfig.caBundle", bundle.as_str().into());
+            json::from_value(&webhook)
+        };
+        let kinds = world.inventory.kinds();
+        let hooks =
+            webhooks::Webhooks { set: &world.set, kinds: &kinds, install: &self.name, client_config: &client_config };
+        match self.endpoint {
+            Endpoint::Theirs => stored.field("webhooks").items().iter().map(with_bundle).collect(),
+            _ if kind.starts_with("Mutating") => hooks.mutating(),
+            _ => hooks.validating(),
         }
+    }
+
+    /// The stored webhooks without what a managed control plane added, and its additions.
+    fn without_tolerated(&self, stored: &Value) -> (Json, Vec<Value>) {
+        let mut added = Vec::new();
+        let strip = |webhook: &Value| {
+            let expressions = webhook.at("namespaceSelector.matchExpressions").items().iter().cloned();
+            let (theirs, own): (Vec<_>, Vec<_>) = expressions.partition(|expression| {
+                !matches!(self.endpoint, Endpoint::Theirs)
+                    && self.tolerated.iter().any(|key| key == expression.text_at("key"))
+            });
+            let mut webhook = webhook.clone();
+            if !theirs.is_empty() {
+                webhook.set(
+                    "namespaceSelector.matchExpressions",
+                    if own.is_empty() { Value::Undefined } else { own.into() },
+                );
+                added = theirs;
+            }
+            json::from_value(&webhook)
+        };
+        (stored.field("webhooks").items().iter().map(strip).collect(), added)
+    }
+
+    async fn owner_references(&self) -> Result<Json> {
+        let Some(name) = &self.owner else { return Ok(Json::Null) };
+        let roles = ResourceType { group: "rbac.authorization.k8s.io".into(), ..resource("ClusterRole") };
+        let role = Objects { client: &self.client, resource: &roles, namespace: "", manager: "" }.get(name).await?;
+        // Registering while being uninstalled would leave a webhook that nothing answers.
+        anyhow::ensure!(role.is_present(), "the ClusterRole {name} of --register-owner does not exist");
+        Ok(json!([{"apiVersion": roles.api_version(), "kind": roles.kind, "name": name, "uid": role.uid()}]))
+    }
+
+    /// Brings one configuration in line; `seen` is the uid that it last had. True if that took a write.
+    async fn reconcile(&self, kind: &'static str, seen: &mut String) -> Result<bool> {
+        let resource = resource(kind);
+        let objects = Objects { client: &self.client, resource: &resource, namespace: "", manager: "parapet" };
+        let stored = match objects.get(&self.name).await {
+            Err(refused)
+                if refused.code == 403
+                    && kind.starts_with("Mutating")
+                    && self.desired(kind, &Value::Undefined).is_empty() =>
+            {
+                return Ok(false);
+            }
+            stored => stored?,
+        };
+        let (desired, (found, added)) = (self.desired(kind, &stored), self.without_tolerated(&stored));
+        let is_ours = stored.at("metadata.annotations").field(WRITTEN).text() == Some(&digest(&found));
+        if desired.is_empty() {
+            seen.clear();
+            if is_ours {
+                objects.delete(&stored).await?;
+            }
+            return Ok(is_ours);
+        }
+        let is_owned = self.owner.as_ref().is_none_or(|owner| {
+            stored.at("metadata.ownerReferences").items().iter().any(|by| by.text_at("name") == owner)
+        });
+        if found == Json::from(desired.clone()) && is_owned {
+            *seen = stored.uid().into();
+            return Ok(false);
+        }
+
+        let with_added = |webhook: &Json| {
+            let mut webhook = json::to_value(webhook);
+            let expressions = [webhook.at("namespaceSelector.matchExpressions").items(), &added].concat();
+            webhook.set(
+                "namespaceSelector.matchExpressions",
+                if expressions.is_empty() { Value::Undefined } else { expressions.into() },
+            );
+            json::from_value(&webhook)
+        };
+        let mut body = json::to_value(
+            &json!({"apiVersion": resource.api_version(), "kind": kind, "webhooks": desired.iter().map(with_added).collect::<Json>()}),
+        );
+        if !matches!(self.endpoint, Endpoint::Theirs) {
+            let metadata = json!({
+                "name": self.name, "labels": {"app.kubernetes.io/managed-by": "parapet"},
+                "annotations": {WRITTEN: digest(&desired.into())}, "ownerReferences": self.owner_references().await?,
+            });
+            body.set("metadata", json::to_value(&metadata));
+        }
+        body.set("metadata.resourceVersion", stored.at("metadata.resourceVersion").clone());
+        // Applying would keep what others added to the lists. It is how to create with rights to only this name.
+        let patch = if stored.is_present() { Patch::Merge } else { Patch::Apply }(json::from_value(&body));
+        let written = match objects.patch(&self.name, "", &patch).await {
+            Err(refused) if refused.is_stale() => return Ok(true),
+            written => written?,
+        };
+
+        let before = std::mem::replace(seen, written.uid().into());
+        if !before.is_empty() && !is_ours && !matches!(self.endpoint, Endpoint::Theirs) {
+            METRICS.registration_repairs.inc();
+            let deed = if stored.is_present() { "edited" } else { "deleted" };
+            let (id, message) = (
+                format!("{before}/{}", stored.text_at("metadata.resourceVersion")),
+                format!("someone else {deed} it, and it was put back"),
+            );
+            tracing::warn!(kind, name = self.name, "{message}");
+            (self.on_repair)(Repair { kind, name: self.name.clone(), id, message });
+        }
+        Ok(true)
+    }
+
+    /// Registers, and gives the task that does so again whenever the policies, the certificate or a
+    /// stored configuration change.
+    pub async fn start(mut self) -> Result<impl Future<Output = Result<()>>> {
+        let keys = KINDS.map(|kind| format!("{}//{}", resource(kind).qualified(), self.name));
+        let edited = Arc::new(Notify::new());
+        let (notify, watched) = (edited.clone(), keys.clone());
+        self.cache.observe(move |change| match change {
+            Change::Selected { key, .. } | Change::Listed(key) if watched.iter().any(|own| own == key) => {
+                notify.notify_one()
+            }
+            _ => {}
+        });
+        self.cache.add("registration", &Wanted { resources: keys.clone().into(), kinds: Vec::new() }).await;
+        if let Some(SyncState::Failed(why)) = keys.first().map(|key| self.cache.inventory.state(key)) {
+            tracing::warn!("edits of the registration will go unnoticed: {why}");
+        }
+        let mut seen = [String::new(), String::new()];
+        for (kind, seen) in KINDS.into_iter().zip(&mut seen) {
+            self.reconcile(kind, seen).await.with_context(|| format!("cannot write the {kind} {}", self.name))?;
+        }
+        let mut identity = self.certificates.current.subscribe();
+        Ok(async move {
+            let mut pause = PAUSE;
+            loop {
+                tokio::select! {
+                    changed = self.world.changed() => changed?,
+                    changed = identity.changed() => changed?,
+                    () = edited.notified() => {}
+                }
+                let mut is_settled = true;
+                for (kind, seen) in KINDS.into_iter().zip(&mut seen) {
+                    let wrote = self
+                        .reconcile(kind, seen)
+                        .await
+                        .inspect_err(|error| tracing::error!("cannot update the {kind}: {error:#}"));
+                    is_settled &= matches!(wrote, Ok(false));
+                }
+                if is_settled {
+                    pause = PAUSE;
+                    continue;
+                }
+                // Whatever keeps undoing the write is answered ever more slowly, unless the policies change.
+                edited.notify_one();
+                tokio::select! {
+                    changed = self.world.changed() => changed?,
+                    () = tokio::time::sleep(pause) => pause = (pause * 2).min(LONGEST_PAUSE),
+                }
+            }
+        })
     }
 }

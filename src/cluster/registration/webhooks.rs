@@ -6,136 +6,171 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use super::Lane;
+use super::lanes::fails_closed;
+use crate::cluster::break_glass;
 use crate::engine::exemption::{self, EXEMPT_LABEL, EXEMPT_PREFIX, MODE_LABEL};
-use crate::engine::{Assignment, PolicySet};
-use crate::policy::{GROUP, Glob, Json, Kinds, Match, Operation, ResourceType, Selector};
+use crate::engine::{Assignment, GENERATED_LABEL, PolicySet};
+use crate::policy::{Effect, GROUP, Glob, Json, Kinds, Match, Operation, Selector};
 
 const TIMEOUT_SECONDS: u8 = 3;
+const SPEC_CHANGES: &str = "oldObject == null || object.spec != oldObject.spec";
+const IS_ADMINISTRATOR: &str = "authorizer.group('*').resource('*').check('*').allowed()";
 const IS_NODE: &str = "request.resource.group == '' && request.resource.resource == 'nodes'";
 /// Leader election, event reporting and authorisation must never wait for a webhook.
 const NOT_PLUMBING: &str = "!(request.resource.group in ['coordination.k8s.io', 'events.k8s.io', 'authentication.k8s.io', \
      'authorization.k8s.io']) && !(request.resource.group == '' && request.resource.resource == 'events')";
 
-/// The share of the work that one webhook's calls carry.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Lane {
-    /// For a registration written by hand.
-    Everything,
-    FailOpen,
-    FailClosed,
-    /// Exemption labels and Parapet's own documents.
-    Guard,
-}
-
-impl Lane {
-    pub const ALL: [Self; 4] = [Self::Everything, Self::FailOpen, Self::FailClosed, Self::Guard];
-
-    pub fn path(self) -> &'static str {
-        match self {
-            Self::Everything => "/validate",
-            Self::FailOpen => "/validate/fail-open",
-            Self::FailClosed => "/validate/fail-closed",
-            Self::Guard => "/validate/guard",
-        }
-    }
-
-    pub fn carries(self, assignment: &Assignment, resource: &ResourceType, set: &PolicySet) -> bool {
-        let closed = fails_closed(assignment, set) && !resource.is("", "Node");
-        self == Self::Everything || self == if closed { Self::FailClosed } else { Self::FailOpen }
-    }
-}
-
-fn fails_closed(assignment: &Assignment, set: &PolicySet) -> bool {
-    assignment.fails_closed() && !set.settings.audit_only
-}
-
 /// Group and resource, to operations.
 type Rules = BTreeMap<(String, String), BTreeSet<Operation>>;
 
-pub fn all(set: &PolicySet, kinds: &Kinds, endpoint: &dyn Fn(Lane) -> Json) -> Vec<Json> {
-    let (closed, open): (Vec<_>, Vec<_>) = set.assignments.iter().partition(|assignment| fails_closed(assignment, set));
-    let (mut closed_rules, mut open_rules) = (rules(&closed, set, kinds), rules(&open, set, kinds));
-    for ((group, resource), operations) in &closed_rules {
-        let (plural, subresource) = resource.split_at(resource.find('/').unwrap_or(resource.len()));
-        if matches!(group.as_str(), "" | "*") && matches!(plural, "nodes" | "*") {
-            open_rules.entry((String::new(), format!("nodes{subresource}"))).or_default().extend(operations);
-        }
-    }
-    closed_rules.retain(|(group, resource), _| !(group.is_empty() && resource.split('/').next() == Some("nodes")));
+pub struct Webhooks<'a> {
+    pub set: &'a PolicySet,
+    pub kinds: &'a Kinds,
+    pub install: &'a str,
+    /// For a path.
+    pub client_config: &'a dyn Fn(&str) -> Json,
+}
 
-    let webhook = |name: &str,
-                   lane: Lane,
-                   closed: bool,
-                   rules: &Rules,
-                   selector: Selector,
-                   conditions: &[(&str, String)]| {
-        let rule = |((group, resource), operations): (&(String, String), _)| json!({"apiGroups": [group], "apiVersions": ["*"], "resources": [resource], "operations": operations, "scope": "*"});
-        let conditions: Vec<Json> =
-            conditions.iter().map(|(name, expression)| json!({"name": name, "expression": expression})).collect();
-        (!rules.is_empty()).then(|| {
+#[derive(Clone, Default)]
+struct Webhook {
+    name: &'static str,
+    path: &'static str,
+    fails_closed: bool,
+    rules: Rules,
+    namespaces: Selector,
+    conditions: Vec<(&'static str, String)>,
+}
+
+impl Webhooks<'_> {
+    pub fn validating(&self) -> Vec<Json> {
+        self.render(self.for_policies(Effect::Validate).into_iter().chain(self.guards()))
+    }
+
+    /// Under `--audit-only` they are still called, to record what they would do.
+    pub fn mutating(&self) -> Vec<Json> {
+        let mut webhooks = self.render(self.for_policies(Effect::Mutate));
+        // So that a sidecar which a later webhook injects is mutated too.
+        webhooks
+            .iter_mut()
+            .filter_map(Json::as_object_mut)
+            .for_each(|fields| drop(fields.insert("reinvocationPolicy".into(), "IfNeeded".into())));
+        webhooks
+    }
+
+    /// Every default is spelt out, so that what is stored can be compared with it.
+    fn render(&self, webhooks: impl IntoIterator<Item = Webhook>) -> Vec<Json> {
+        let rule = |((group, resource), operations): (&(String, String), &BTreeSet<Operation>)| json!({"apiGroups": [group], "apiVersions": ["*"], "resources": [resource], "operations": operations, "scope": "*"});
+        let render = |webhook: Webhook| {
+            let conditions = webhook.conditions.into_iter().chain(break_glass::conditions(self.install));
             json!({
-                "name": format!("{name}.{GROUP}"),
-                "clientConfig": endpoint(lane),
+                "name": format!("{}.{GROUP}", webhook.name),
+                "clientConfig": (self.client_config)(webhook.path),
                 "admissionReviewVersions": ["v1"],
                 "sideEffects": "NoneOnDryRun",
                 "matchPolicy": "Equivalent",
                 "timeoutSeconds": TIMEOUT_SECONDS,
-                "failurePolicy": if closed { "Fail" } else { "Ignore" },
-                "rules": rules.iter().map(rule).collect::<Vec<_>>(),
-                "namespaceSelector": selector,
-                "matchConditions": conditions,
+                "failurePolicy": if webhook.fails_closed { "Fail" } else { "Ignore" },
+                "rules": webhook.rules.iter().map(rule).collect::<Json>(),
+                "namespaceSelector": webhook.namespaces,
+                "objectSelector": {},
+                "matchConditions": conditions.map(|(name, expression)| json!({"name": name, "expression": expression})).collect::<Json>(),
             })
-        })
-    };
-    let excluded = &set.settings.excluded_namespaces;
-    let scope = |selector: Selector| {
-        if excluded.is_empty() { selector } else { selector.and("kubernetes.io/metadata.name", false, excluded) }
-    };
-    let skips = vec![
-        ("not-plumbing", NOT_PLUMBING.to_owned()),
-        ("not-the-api-server", "request.userInfo.username != 'system:apiserver'".into()),
-    ];
-    let mut conditions = skips.clone();
-    conditions.push(("not-nodes", format!("!({IS_NODE})")));
-    conditions.extend(namespace_condition(&closed).map(|expression| ("bound-namespaces", expression)));
-    let mut selector = scope(shared_selector(&closed));
-    let mut capped = None;
-    // A namespace that labels have freed from enforcement must not depend on Parapet being up.
-    if !closed.iter().any(|assignment| assignment.binding.spec.locked) {
-        selector = selector.and(EXEMPT_LABEL, false, &["true"]);
-        let mut namespaced_only = conditions.clone();
-        // Cluster-scoped objects pass every namespaceSelector, and would be reviewed twice.
-        namespaced_only.push(("in-a-namespace", "has(request.namespace) && request.namespace != ''".into()));
-        let is_capped = selector.clone().and(MODE_LABEL, true, &["audit", "warn"]);
-        capped = webhook("capped", Lane::FailClosed, false, &closed_rules, is_capped, &namespaced_only);
-        selector = selector.and(MODE_LABEL, false, &["audit", "warn"]);
+        };
+        webhooks.into_iter().filter(|webhook| !webhook.rules.is_empty()).map(render).collect()
     }
 
-    let writes = |group: &str, resources: &[&str]| -> Rules {
-        resources
-            .iter()
-            .map(|resource| ((group.into(), (*resource).into()), [Operation::Create, Operation::Update].into()))
-            .collect()
-    };
-    let guard = |name, closed, rules: Rules, condition: String| {
-        webhook(name, Lane::Guard, closed, &rules, Selector::default(), &[("changed", condition)])
-    };
-    let spec_changes = || "oldObject == null || object.spec != oldObject.spec".to_owned();
-    let enforcing = !set.settings.audit_only;
-    let webhooks = [
-        webhook("fail-closed", Lane::FailClosed, true, &closed_rules, selector, &conditions),
-        capped,
-        webhook("fail-open", Lane::FailOpen, false, &open_rules, scope(Selector::default()), &skips),
-        guard(
-            "exemptions",
-            enforcing,
-            writes("", &["namespaces", "namespaces/status", "namespaces/finalize"]),
-            label_changes(set),
-        ),
-        guard("exceptions", enforcing, writes(GROUP, &["exceptions", "clusterexceptions"]), spec_changes()),
-        guard("documents", false, writes(GROUP, &["policies", "packs", "policybindings"]), spec_changes()),
-    ];
-    webhooks.into_iter().flatten().collect()
+    fn for_policies(&self, effect: Effect) -> Vec<Webhook> {
+        let (set, kinds) = (self.set, self.kinds);
+        let path = |lane: Lane| lane.mutation_path().filter(|_| effect == Effect::Mutate).unwrap_or(lane.path());
+        let (closed, open): (Vec<_>, Vec<_>) =
+            set.with_effect(effect).partition(|assignment| fails_closed(assignment, set));
+        let (mut closed_rules, mut open_rules) = (rules(&closed, set, kinds), rules(&open, set, kinds));
+        for ((group, resource), operations) in &closed_rules {
+            let (plural, subresource) = resource.split_at(resource.find('/').unwrap_or(resource.len()));
+            if matches!(group.as_str(), "" | "*") && matches!(plural, "nodes" | "*") {
+                open_rules.entry((String::new(), format!("nodes{subresource}"))).or_default().extend(operations);
+            }
+        }
+        closed_rules.retain(|(group, resource), _| !(group.is_empty() && resource.split('/').next() == Some("nodes")));
+
+        let excluded = &set.settings.excluded_namespaces;
+        let scope = |selector: Selector| {
+            if excluded.is_empty() { selector } else { selector.and("kubernetes.io/metadata.name", false, excluded) }
+        };
+        let lenient = Webhook {
+            name: "fail-open",
+            path: path(Lane::FailOpen),
+            rules: open_rules,
+            namespaces: scope(Selector::default()),
+            conditions: vec![
+                ("not-plumbing", NOT_PLUMBING.to_owned()),
+                ("not-the-api-server", "request.userInfo.username != 'system:apiserver'".into()),
+            ],
+            ..Webhook::default()
+        };
+        let mut strict = Webhook {
+            name: "fail-closed",
+            path: path(Lane::FailClosed),
+            fails_closed: true,
+            rules: closed_rules,
+            namespaces: scope(shared_selector(&closed)),
+            ..lenient.clone()
+        };
+        strict.conditions.push(("not-nodes", format!("!({IS_NODE})")));
+        strict.conditions.extend(namespace_condition(&closed).map(|expression| ("bound-namespaces", expression)));
+        if closed.iter().any(|assignment| assignment.binding.spec.locked) {
+            return vec![strict, lenient];
+        }
+        // A namespace that labels have freed from enforcement must not depend on Parapet being up.
+        let not_exempt = strict.namespaces.clone().and(EXEMPT_LABEL, false, &["true"]);
+        let is_capped = not_exempt.clone().and(MODE_LABEL, true, &["audit", "warn"]);
+        let mut capped = Webhook { name: "capped", fails_closed: false, namespaces: is_capped, ..strict.clone() };
+        // Cluster-scoped objects pass every namespaceSelector, and would be reviewed twice.
+        capped.conditions.push(("in-a-namespace", "has(request.namespace) && request.namespace != ''".into()));
+        strict.namespaces = not_exempt.and(MODE_LABEL, false, &["audit", "warn"]);
+        vec![strict, capped, lenient]
+    }
+
+    fn guards(&self) -> Vec<Webhook> {
+        let guard = |name, group: &str, resources: &[&str], condition: String| Webhook {
+            name,
+            path: Lane::Guard.path(),
+            fails_closed: !self.set.settings.audit_only,
+            rules: resources
+                .iter()
+                .map(|resource| ((group.into(), (*resource).into()), [Operation::Create, Operation::Update].into()))
+                .collect(),
+            conditions: vec![("changed", condition)],
+            ..Webhook::default()
+        };
+        let documents = ["policies", "packs", "policybindings"];
+        // An administrator can gain nothing by a policy, and must be able to fix one while Parapet is down.
+        let (by_administrator, by_other) =
+            (format!("({SPEC_CHANGES}) && {IS_ADMINISTRATOR}"), format!("({SPEC_CHANGES}) && !{IS_ADMINISTRATOR}"));
+        let mut guards = vec![
+            guard(
+                "exemptions",
+                "",
+                &["namespaces", "namespaces/status", "namespaces/finalize"],
+                label_changes(self.set),
+            ),
+            guard("exceptions", GROUP, &["exceptions", "clusterexceptions"], SPEC_CHANGES.into()),
+            Webhook { fails_closed: false, ..guard("documents", GROUP, &documents, by_administrator) },
+            guard("authors", GROUP, &documents, by_other),
+        ];
+        let generated = self.set.assignments.iter().flat_map(|assignment| assignment.policy.generated_kinds());
+        let mark = |object: &str| format!("{object}.metadata.?labels[?'{GENERATED_LABEL}'].orValue('')");
+        guards.push(Webhook {
+            rules: generated
+                .map(|kind| {
+                    ((kind.group.clone(), self.kinds.plural_of(&kind.group, &kind.kind)), [Operation::Update].into())
+                })
+                .collect(),
+            ..guard("generated", "", &[], format!("!({} in ['', {}])", mark("object"), mark("oldObject")))
+        });
+        guards
+    }
 }
 
 fn rules(assignments: &[&Arc<Assignment>], set: &PolicySet, kinds: &Kinds) -> Rules {

@@ -10,17 +10,19 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::cel::Checks;
+use super::effects::Changer;
 use super::input::Scene;
 use super::pattern::Patterns;
 use super::rego::{Dialect, Program, Reads, Run};
 use super::{CompiledPolicy, Evaluation, Fields, Value, Violation, object};
 use crate::policy::import::{Code, Format};
-use crate::policy::{Operation, Policy, Problem, RegoModule};
+use crate::policy::{Effect, Operation, Policy, Problem, RegoModule};
 
 pub enum Rule {
     Rego(Box<Program>),
     Patterns(Patterns),
     Cel(Checks),
+    Changer(Box<Changer>),
 }
 
 /// What a rule said of an object that it applies to.
@@ -43,6 +45,10 @@ const CEL_NAMES: [&str; 5] = ["object", "oldObject", "request", "params", "names
 
 impl Rule {
     pub fn compile(policy: &Policy, libraries: &[RegoModule]) -> Result<(Self, Reads), Problem> {
+        if policy.spec.effect() != Effect::Validate {
+            return Changer::compile(policy, libraries)
+                .map(|(changer, reads)| (Self::Changer(Box::new(changer)), reads));
+        }
         let cel = |cel: &crate::policy::Cel, more: &[&str]| {
             let checks = Checks::compile(
                 cel,
@@ -59,7 +65,11 @@ impl Rule {
             let program = Program::compile(module, libraries, dialect)?;
             program.require_rule("violation").map(|()| program)
         };
-        match (policy.import.as_ref().map(|import| &import.format), &policy.rego, &policy.spec.validate.cel) {
+        match (
+            policy.import.as_ref().map(|import| &import.format),
+            &policy.rego,
+            policy.spec.validate.as_ref().and_then(|validate| validate.cel.as_ref()),
+        ) {
             (Some(Format::Gatekeeper { code: Code::Cel(code), .. }), ..) => {
                 cel(code, &["variables.anyObject", "variables.params"])
             }
@@ -96,6 +106,7 @@ impl Evaluation<'_> {
             (_, Rule::Rego(program)) => {
                 Ok(Some(Violation::read_all(&program.evaluate("violation", &self.input(policy, scene)?, run)?)?.into()))
             }
+            (_, Rule::Changer(_)) => Ok(None),
             (_, Rule::Patterns(patterns)) => Ok(Some(patterns.violations(&self.input(policy, scene)?)?.into())),
             (_, Rule::Cel(checks)) => {
                 let context = if checks.names.contains("context") {

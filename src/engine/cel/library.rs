@@ -177,6 +177,7 @@ fn declarations() -> Vec<Declaration> {
         function!(method "patch", [DYN_TYPE], [of] => Ok(Int(version(of)?.patch as i64))),
     ];
     all.extend(super::network::declarations());
+    all.extend(super::templating::declarations());
     all
 }
 

@@ -1,14 +1,18 @@
 //! CEL as Kubernetes evaluates it in a ValidatingAdmissionPolicy.
 
+mod expression;
 mod library;
 mod network;
 mod prepare;
+mod templating;
 
 use std::collections::{BTreeSet, HashMap};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use cel::{Context, ExecutionError, IdedExpr, Value as CelValue};
+use cel::{Context, ExecutionError, Value as CelValue};
+
+pub use expression::{Expression, Scope};
 
 use super::outcome::OUT_OF_TIME;
 use super::rego::Run;
@@ -22,11 +26,6 @@ pub struct Checks {
     /// The top-level names that any expression uses.
     pub names: BTreeSet<String>,
     pub mentions_user: bool,
-}
-
-struct Expression {
-    source: String,
-    tree: IdedExpr,
 }
 
 struct Validation {
@@ -43,9 +42,10 @@ impl Checks {
             (declared.iter().map(|name| (*name).to_owned()).collect::<Vec<_>>(), BTreeSet::new(), false);
         let mut compile = |source: &str, field: String, declared: &[String]| {
             mentions_user |= source.contains("userInfo");
-            let tree = prepare::compile(source, declared, &mut names)
+            let expression = Expression::compile(source, &declared.iter().map(String::as_str).collect::<Vec<_>>())
                 .map_err(|(message, hint)| place.at(&field).problem(format!("{field}: {message}")).hint(hint))?;
-            Ok::<_, Problem>(Expression { source: source.trim().into(), tree })
+            names.extend(expression.names.iter().cloned());
+            Ok::<_, Problem>(expression)
         };
         let (mut conditions, mut variables, mut validations) = (Vec::new(), Vec::new(), Vec::new());
         for (index, variable) in cel.variables.iter().enumerate() {

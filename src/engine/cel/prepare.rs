@@ -21,7 +21,7 @@ pub fn compile(source: &str, declared: &[String], used: &mut BTreeSet<String>) -
     Ok(tree)
 }
 
-fn parse(source: &str) -> Result<IdedExpr, Refusal> {
+pub fn parse(source: &str) -> Result<IdedExpr, Refusal> {
     let parser = library::environment().map_err(|why| (why, String::new()))?.parser().enable_ident_escape_syntax(true);
     let parsed = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| parser.parse(source)));
     parsed.map_err(|_| ("the CEL parser crashed".to_owned(), "simplify the expression".to_owned()))?.map_err(|errors| {

@@ -41,6 +41,13 @@ impl Condition {
         self.0.iter().any(|terms| terms.iter().all(|term| term.accepts(text)))
     }
 
+    pub fn accepts_anything(&self) -> bool {
+        self.0
+            .iter()
+            .flatten()
+            .all(|term| !term.negated && matches!(&term.test, Test::Like(glob, _) if glob.pattern() == "*"))
+    }
+
     /// A missing field is not the thing that `!x` forbids.
     pub fn accepts_absence(&self) -> bool {
         self.0.iter().any(|terms| terms.iter().all(|term| term.negated && matches!(term.test, Test::Like(..))))

@@ -4,7 +4,9 @@ mod condition;
 mod shape;
 mod template;
 
+pub use condition::Condition;
 use shape::{Mismatch, Shape, Walk};
+pub use template::scalar_text;
 
 use super::{Fields, Value, Violation};
 use crate::policy::{Policy, Problem};
@@ -16,7 +18,7 @@ pub struct Patterns {
 
 impl Patterns {
     pub fn compile(policy: &Policy) -> Result<Self, Problem> {
-        let (validate, place) = (&policy.spec.validate, policy.place.at("validate"));
+        let (validate, place) = (policy.spec.validate.clone().unwrap_or_default(), policy.place.at("validate"));
         let one = validate.pattern.iter().map(|pattern| (pattern, place.at("pattern")));
         let several = validate.any_pattern.iter().flatten().enumerate();
         let written = one.chain(several.map(|(index, pattern)| (pattern, place.at(&format!("anyPattern[{index}]")))));

@@ -31,6 +31,12 @@ impl Reads {
         Self { paths: paths.into_iter().collect(), mentions_user: mentions("userInfo"), clock: mentions("time.now_ns") }
     }
 
+    pub fn include(&mut self, other: &Self) {
+        self.paths.extend(other.paths.iter().cloned());
+        self.mentions_user |= other.mentions_user;
+        self.clock |= other.clock;
+    }
+
     pub fn may_read(&self, path: &[&str]) -> bool {
         self.paths.iter().any(|read| syntax::overlap(read, path))
     }

@@ -15,6 +15,18 @@ import { badge, empty, heading, paged, paging, place, table } from "./widgets.js
 /** @import { LedgerEvent, View } from "./types.d.ts" */
 
 const LINKED = ["cluster", "user"];
+const TYPES = [
+  "blocked",
+  "would-block",
+  "warned",
+  "mutated",
+  "would-mutate",
+  "generated",
+  "would-generate",
+  "deleted",
+  "would-delete",
+  "alert",
+];
 
 /** @type {[string, string][]} */
 const STATES = [
@@ -48,7 +60,7 @@ export async function eventsView(query) {
     return [
       heading(
         "Events",
-        "What admission stopped or warned about. Reviewing an event never changes compliance.",
+        "What Parapet stopped, warned about or changed. Reviewing an event never changes compliance.",
         h(
           "a",
           { class: "button", href: url("events", { ...filter, format: "csv" }), download: "events.csv" },
@@ -58,7 +70,7 @@ export async function eventsView(query) {
       toolbar(
         switcher("state", STATES),
         searchBox("Search events"),
-        selectFilter("type", "Any type", ["blocked", "would-block", "warned"], (type) => type.replace("-", " ")),
+        selectFilter("type", "Any type", TYPES, (type) => type.replace("-", " ")),
         textFilter("namespace", "Namespace"),
         textFilter("policy", "Policy"),
         chips(LINKED),

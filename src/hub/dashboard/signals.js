@@ -53,7 +53,7 @@ export function complianceSignal({ state, summary, subjects, failing_subjects, u
  * @param {Status["events"]} events
  * @param {Query} scope
  */
-export function eventsSignal({ open, blocked, would_block, warned, last_at }, scope) {
+export function eventsSignal({ open, blocked, would_block, warned, changes, alerts, last_at }, scope) {
   const verdict = open ? { mark: "!", word: `${number(open)} open` } : { mark: "–", word: "None open" };
   const ofType = (/** @type {string} */ type, /** @type {number} */ count) =>
     tally(type, type.replace("-", " "), count, link("events", { ...scope, type }));
@@ -67,6 +67,8 @@ export function eventsSignal({ open, blocked, would_block, warned, last_at }, sc
       ofType("blocked", blocked),
       ofType("would-block", would_block),
       ofType("warned", warned),
+      changes > 0 && tally("would-change", "would change", changes, link("events", scope)),
+      alerts > 0 && ofType("alert", alerts),
     ),
     h(
       "p",

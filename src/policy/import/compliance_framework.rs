@@ -34,7 +34,7 @@ pub fn policy(module: &RegoModule, settings: &ImportSettings) -> Result<Policy, 
             .iter()
             .map(|resource| ContextNeed { resource: resource.clone(), scope: Scope::Cluster })
             .collect(),
-        validate: crate::policy::spec::Validate { rego: Some(module.text.to_string()), ..Default::default() },
+        validate: Some(crate::policy::spec::Validate { rego: Some(module.text.to_string()), ..Default::default() }),
         ..PolicySpec::default()
     };
     let name = module.package().trim_start_matches(PREFIX).replace('_', "-").to_lowercase();

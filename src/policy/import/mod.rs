@@ -92,7 +92,9 @@ pub fn refusal(document: &Document) -> Option<Problem> {
             "Kyverno's",
             "move a validate rule's pattern or CEL into a Parapet Policy, which takes the same syntax; see docs/migration.md",
         ),
-        "mutations.gatekeeper.sh" => ("Gatekeeper's mutator", "keep Gatekeeper's mutating webhook for it"),
+        "mutations.gatekeeper.sh" => {
+            ("Gatekeeper's mutator", "write it as a Policy with `mutate`; see docs/automation.md")
+        }
         "externaldata.gatekeeper.sh" => {
             ("Gatekeeper's external data", "keep Gatekeeper for the constraints that call it")
         }

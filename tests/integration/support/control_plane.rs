@@ -11,8 +11,7 @@ use reqwest::blocking::Client;
 use super::process::{Tethered, free_ports};
 use super::{Folder, Ran, Server, Value, items, json, repository, text, wait_until};
 
-const CONTROLLERS: &str =
-    "deployment,replicaset,statefulset,daemonset,job,cronjob,serviceaccount,namespace,garbagecollector";
+const CONTROLLERS: &str = "deployment,replicaset,statefulset,daemonset,job,cronjob,serviceaccount,namespace,garbagecollector,clusterrole-aggregation";
 
 struct ControlPlane {
     folder: PathBuf,
@@ -166,10 +165,32 @@ impl Cluster {
         format!("test-{}", COUNT.fetch_add(1, Ordering::Relaxed))
     }
 
+    /// Merges a patch into the object at a path.
+    #[track_caller]
+    pub fn patch(&self, path: &str, patch: Value) -> Value {
+        let (status, patched) = self.call("admin", Method::PATCH, path, &patch);
+        assert_eq!(status, 200, "{patched}");
+        patched
+    }
+
+    pub fn exists(&self, path: &str) -> bool {
+        self.call("admin", Method::GET, path, &Value::Null).0 == 200
+    }
+
+    #[track_caller]
+    pub fn await_object(&self, path: &str) -> Value {
+        wait_until(path, || self.exists(path));
+        self.get(path)
+    }
+
     /// A new namespace in which Pods can be created.
     pub fn namespace(&self) -> String {
+        self.labelled_namespace(json!({}))
+    }
+
+    pub fn labelled_namespace(&self, labels: Value) -> String {
         let name = self.fresh_name();
-        self.create(&super::objects::namespace(&name, json!({})), "").unwrap();
+        self.create(&super::objects::namespace(&name, labels), "").unwrap();
         self.wait_for_account(&name);
         name
     }
@@ -222,12 +243,14 @@ impl Cluster {
     }
 
     pub fn unregister(&self) {
-        self.call(
-            "admin",
-            Method::DELETE,
-            "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations",
-            &json!({}),
-        );
+        for kind in ["mutating", "validating"] {
+            self.call(
+                "admin",
+                Method::DELETE,
+                &format!("/apis/admissionregistration.k8s.io/v1/{kind}webhookconfigurations"),
+                &json!({}),
+            );
+        }
         wait_until("the API server to forget the webhook", || self.probe_guard().is_ok());
     }
 

@@ -129,3 +129,16 @@ pub fn create(object: &Value) -> Value {
 pub fn update(old: &Value, new: &Value) -> Value {
     with(&with(&create(new), "/request/operation", "UPDATE".into()), "/request/oldObject", old.clone())
 }
+
+/// A folder whose `rules.yaml` holds these documents.
+pub fn rules(documents: &[&Value]) -> super::Folder {
+    super::Folder::with(&[("rules.yaml", &stream(documents))])
+}
+
+pub fn mutation(name: &str, kind: &str, mutate: Value) -> Value {
+    document("Policy", name, json!({"match": {"kinds": [kind]}, "mutate": mutate}))
+}
+
+pub fn config_map(namespace: &str, name: &str, data: Value) -> Value {
+    json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": namespace}, "data": data})
+}

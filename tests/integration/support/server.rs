@@ -19,8 +19,7 @@ pub struct Server {
 }
 
 pub fn client_trusting(authority: &Path) -> Client {
-    #[expect(deprecated, reason = "the provider that the product uses")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let certificates =
         std::fs::read(authority).map(|pem| reqwest::Certificate::from_pem_bundle(&pem).unwrap()).unwrap_or_default();
     Client::builder()
@@ -78,6 +77,17 @@ impl Server {
             [&review["apiVersion"], &review["kind"], &review["request"]["uid"]]
         );
         Answer(reply["response"].clone())
+    }
+
+    /// Asks the mutating webhook, and gives the object as the API server would then have it.
+    #[track_caller]
+    pub fn mutate(&self, review: &Value) -> (Answer, Value) {
+        let reply =
+            self.client.post(self.urls["admission"].replace("/validate", "/mutate")).json(review).send().unwrap();
+        let answer = Answer(reply.json::<Value>().unwrap()["response"].take());
+        let mut object = review["request"]["object"].clone();
+        json_patch::patch(&mut object, &serde_json::from_value::<json_patch::Patch>(answer.patch()).unwrap()).unwrap();
+        (answer, object)
     }
 
     /// The sum of the series whose names and labels start with `prefix`.
@@ -178,6 +188,12 @@ pub struct Answer(pub Value);
 impl Answer {
     pub fn message(&self) -> &str {
         text(&self.0["status"]["message"])
+    }
+
+    pub fn patch(&self) -> Value {
+        assert_eq!(self.0.get("patch").map(|_| "JSONPatch"), self.0["patchType"].as_str());
+        let decode = |text| base64::Engine::decode(&base64::prelude::BASE64_STANDARD, text).unwrap();
+        self.0["patch"].as_str().map_or(Value::Array(Vec::new()), |text| serde_json::from_slice(&decode(text)).unwrap())
     }
 
     pub fn warnings(&self) -> String {

@@ -1,5 +1,7 @@
 //! Answers the hub's previews: what enforcing some policies would do to what is stored now.
 
+mod actions;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -39,10 +41,15 @@ async fn run(request: PreviewRequest, live: World, cache: Option<&Cache>) -> Res
     let set = tokio::task::block_in_place(|| enforcing(&request, &live.set))?;
     if let Some(cache) = cache {
         let kinds = live.inventory.kinds();
+        let automated = set.automated(&kinds).map(|(_, resource)| resource.clone());
+        let owners = set.owner_types(&kinds).into_iter().chain(set.automated_owner_types(&kinds));
         let judged =
-            set.subject_types(&kinds).into_iter().chain(set.owner_types(&kinds)).map(|resource| resource.qualified());
+            set.subject_types(&kinds).into_iter().chain(owners).chain(automated).map(|resource| resource.qualified());
         cache
-            .add(HOLDER, &Wanted { resources: judged.chain(set.context_resources()).collect(), kinds: Vec::new() })
+            .add(
+                HOLDER,
+                &Wanted { resources: judged.chain(set.context_resources(|_| true)).collect(), kinds: Vec::new() },
+            )
             .await;
     }
     let world = World { set: Arc::new(set), inventory: live.inventory };
@@ -128,6 +135,7 @@ fn survey(world: &World, namespace: Option<&str>) -> PreviewResult {
             }
         }
     }
+    actions::survey(world, namespace, &mut result);
     result.unknown.sort();
     result.unknown.dedup();
     result.violators = violators.into_values().collect();
@@ -137,7 +145,10 @@ fn survey(world: &World, namespace: Option<&str>) -> PreviewResult {
         .set
         .assignments
         .iter()
-        .filter(|assignment| assignment.is_admission_only())
+        .filter(|assignment| {
+            assignment.is_admission_only()
+                || assignment.policy.spec().mutate.as_ref().is_some_and(|mutate| !mutate.existing)
+        })
         .map(|assignment| assignment.name().into())
         .collect();
     result

@@ -1,0 +1,66 @@
+//! Nobody gains rights by way of a policy: whoever puts one to work must be able to do its work.
+
+use std::collections::BTreeSet;
+
+use futures::future::try_join_all;
+use kube::Client;
+use tokio::time::{Instant, timeout_at};
+
+use crate::cluster::{access, documents};
+use crate::engine::{CompiledPolicy, Fields, GENERATED_LABEL, Request, Right, World};
+use crate::policy::{Effect, Operation};
+
+/// The rights that the policies in a Policy, Pack or PolicyBinding take.
+pub fn rights_for_document(World { set, inventory }: &World, request: &Request) -> BTreeSet<Right> {
+    let written = documents::read(&request.object, &set.catalog.libraries).unwrap_or_default();
+    let bindings = || written.bindings.iter().map(|binding| &binding.spec);
+    let bound_packs =
+        set.catalog.packs.iter().filter(|pack| bindings().any(|binding| binding.packs.contains(&pack.name)));
+    let entries = bound_packs.chain(&written.packs).flat_map(|pack| &pack.spec.policies).map(|entry| &entry.name);
+    let names: BTreeSet<&String> = entries.chain(bindings().flat_map(|binding| &binding.policies)).collect();
+    let policies = set.catalog.policies.iter().filter(|policy| names.contains(&policy.name)).chain(&written.policies);
+    policies
+        .filter(|policy| policy.spec.effect() != Effect::Validate)
+        .filter_map(|policy| CompiledPolicy::compile(policy, &set.catalog.libraries).ok())
+        .flat_map(|policy| policy.authors_rights(&inventory.kinds()))
+        .collect()
+}
+
+/// Passing an object off as generated would get it deleted, so it takes the right to delete it.
+pub fn rights_for_marking(request: &Request) -> BTreeSet<Right> {
+    let mark = request.object.label(GENERATED_LABEL);
+    let is_marking =
+        request.operation == Operation::Update && mark.is_some() && mark != request.old_object.label(GENERATED_LABEL);
+    let right = Right::new("delete", &request.resource.group, &request.resource.plural);
+    is_marking.then(|| Right { namespace: request.namespace.clone(), ..right }).into_iter().collect()
+}
+
+/// The error says why the requester is not known to have all of `rights`.
+pub async fn require(
+    rights: BTreeSet<Right>,
+    request: &Request,
+    client: Option<&Client>,
+    deadline: Instant,
+) -> Result<(), String> {
+    if rights.is_empty() {
+        return Ok(());
+    }
+    let user = request.user.as_ref().ok_or("the request names no user")?;
+    // The API server lets this group do anything without asking its authorisers.
+    if user.groups().any(|group| group == "system:masters") {
+        return Ok(());
+    }
+    let client = client.ok_or("there is no cluster to ask")?;
+    let answers =
+        timeout_at(deadline, try_join_all(rights.iter().map(|right| access::holds(client, user, right)))).await;
+    let answers = answers
+        .map_err(|_| "that could not be checked in time")?
+        .map_err(|error| format!("that could not be checked: {error:#}"))?;
+    let lacking: Vec<String> =
+        rights.iter().zip(answers).filter(|(_, held)| !held).map(|(right, _)| right.to_string()).collect();
+    match lacking.len() {
+        0 => Ok(()),
+        _ if rights.len() == 1 => Err(format!("{} does not have it", user.name())),
+        _ => Err(format!("{} may not {}", user.name(), lacking.join(", "))),
+    }
+}

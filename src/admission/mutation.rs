@@ -1,0 +1,59 @@
+//! Answers the mutating webhook.
+
+use std::sync::Arc;
+
+use tokio::time::Instant;
+
+use super::decision::Decision;
+use super::pool::Job;
+use super::review::Review;
+use super::{Admission, event};
+use crate::cluster::registration::Lane;
+use crate::engine::{Action, Mutated, Outcome, Verdict};
+use crate::ledger::{EventType, Record};
+use crate::metrics::METRICS;
+use crate::policy::{Effect, Mode};
+
+impl Admission {
+    /// Every lane runs all the policies, so that their order does not depend on their failure
+    /// policies; the second call then finds nothing to do. Each reports only on its own.
+    pub(super) async fn mutate(&self, lane: Lane, review: Review, deadline: Instant) -> Decision {
+        let world = self.world.borrow().clone();
+        let mut request = review.into_request(&world.inventory.kinds());
+        let mut decision = Decision::default();
+        if world.set.candidates(Effect::Mutate, &request).next().is_none() {
+            return decision;
+        }
+        let reads_until = super::reads_until(deadline);
+        let mut facts = self.lookups.before(&mut request, &world, reads_until).await;
+        self.lookups.find_excused_owners(&mut facts, &request, &world, reads_until).await;
+        let request = Arc::new(request);
+        let job = Job { world: world.clone(), request: request.clone(), facts, assignments: Vec::new(), deadline };
+        let (Mutated { outcomes, .. }, patch) = self.pool.mutate(job).await;
+
+        let is_own = |outcome: &Outcome| lane.carries(&outcome.assignment, &request.resource, &world.set);
+        let (errors, outcomes): (Vec<_>, Vec<_>) =
+            outcomes.into_iter().partition(|outcome| outcome.verdict == Verdict::Error);
+        decision.add(&errors.into_iter().filter(is_own).collect::<Vec<_>>(), &request);
+        self.record(&decision, &request, &world, deadline).await;
+        if decision.action() == Action::Deny {
+            return decision;
+        }
+        let (done, held): (Vec<_>, Vec<_>) = outcomes.into_iter().partition(Outcome::is_carried_out);
+        let held: Vec<Outcome> = held.into_iter().filter(is_own).collect();
+        for outcome in held.iter().filter(|outcome| outcome.mode == Mode::Warn) {
+            let warning = |change: &crate::engine::Violation| {
+                format!("[{}] once enforced, it {}", outcome.policy(), change.describe())
+            };
+            decision.warnings.extend(outcome.wanted().map(warning));
+        }
+        for (event_type, outcomes) in [(EventType::Mutated, done), (EventType::WouldMutate, held)] {
+            if let Some(occurrence) = event::of_changes(event_type, &outcomes, &request, &world.set.settings) {
+                drop(self.outbox.append(&Record::Event(Box::new(occurrence))));
+            }
+        }
+        METRICS.mutations.count(if patch.is_empty() { "unchanged" } else { "patched" });
+        decision.patch = patch;
+        decision
+    }
+}

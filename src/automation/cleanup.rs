@@ -1,0 +1,105 @@
+//! Deletes what a cleanup policy selects, when its schedule comes. A run that is missed is not made up.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use tokio::task::block_in_place;
+
+use super::Worker;
+use super::journal::Setback;
+use super::queue::{Done, Key};
+use crate::engine::{Assignment, Evaluation, Fields, Outcome, PolicySet, Request, Value, Verdict};
+use crate::ledger::{Breach, EventType};
+use crate::policy::{Cron, Effect};
+
+struct Entry {
+    assignment: Arc<Assignment>,
+    cron: Cron,
+    limit: usize,
+    next: Option<Timestamp>,
+}
+
+#[derive(Default)]
+pub struct Timetable(Vec<Entry>);
+
+impl Timetable {
+    pub fn follow(&mut self, set: &PolicySet) {
+        let entry = |assignment: &Arc<Assignment>| {
+            let (cron, limit) = assignment.cleanup_schedule().ok()??;
+            let known = self.0.iter().find(|known| known.assignment.is_same_as(assignment));
+            let next = known.map_or_else(|| cron.next_after(Timestamp::now()), |known| known.next);
+            Some(Entry { assignment: assignment.clone(), cron, limit, next })
+        };
+        self.0 = set.with_effect(Effect::Cleanup).filter_map(entry).collect();
+    }
+}
+
+impl Worker {
+    pub(super) async fn run_due_cleanups(&mut self, may_act: bool) {
+        let (now, mut due) = (Timestamp::now(), Vec::new());
+        for entry in self.cleanups.0.iter_mut().filter(|entry| entry.next.is_some_and(|next| next <= now)) {
+            entry.next = entry.cron.next_after(now);
+            due.extend(may_act.then(|| (entry.assignment.clone(), entry.limit)));
+        }
+        for (assignment, limit) in due {
+            self.clean_up(&assignment, limit).await;
+        }
+    }
+
+    async fn clean_up(&self, assignment: &Arc<Assignment>, limit: usize) {
+        self.journal.forget_run(assignment);
+        let mut selected = block_in_place(|| self.select(assignment));
+        // What can be deleted comes first, so that namespaces which are only audited cannot use up the run.
+        selected.sort_by_cached_key(|(request, outcome)| {
+            (!outcome.is_carried_out(), request.object.text_at("metadata.creationTimestamp").to_owned())
+        });
+        if selected.len() > limit {
+            tracing::info!(policy = assignment.name(), left = selected.len() - limit, "the run reached its limit");
+        }
+        for (request, outcome) in selected.into_iter().take(limit) {
+            let (set, reasons) = (&self.world.set, Breach::changes(&outcome).collect());
+            if !outcome.is_carried_out() {
+                self.journal.record(EventType::WouldDelete, "DELETE", &request, set, reasons);
+                continue;
+            }
+            self.journal.turn_to_write().await;
+            let result = match self.objects(&request.resource, &request.namespace).delete(&request.object).await {
+                Err(refused) if refused.is_stale() => Ok(Done::Nothing),
+                Err(refused) => Err(refused.into()),
+                Ok(()) => {
+                    self.journal.record(EventType::Deleted, "DELETE", &request, set, reasons);
+                    Ok(Done::Wrote)
+                }
+            };
+            self.journal.conclude(assignment, &Key::of(&request.resource.qualified(), &request.object), set, result);
+        }
+    }
+
+    fn select(&self, assignment: &Arc<Assignment>) -> Vec<(Request, Outcome)> {
+        let (set, inventory, mut selected) = (&self.world.set, &self.world.inventory, Vec::new());
+        if !assignment.policy.spec().context.iter().all(|need| self.cache.is_current(&need.resource)) {
+            return selected;
+        }
+        let kinds = inventory.kinds();
+        let types =
+            set.automated(&kinds).filter(|(known, _)| known.is_same_as(assignment)).map(|(_, resource)| resource);
+        for resource in types.filter(|resource| self.cache.is_current(&resource.qualified())) {
+            for object in inventory.list(&resource.qualified(), None).unwrap_or(Value::Undefined).items() {
+                let Some((request, facts)) = self.stored(resource, object) else { continue };
+                let evaluation = Evaluation::new(set, &request, inventory, &facts, Timestamp::now());
+                match evaluation.judge(assignment, &|| set.settings.policy_timeout) {
+                    Some(outcome) if outcome.verdict == Verdict::Error => {
+                        let problem = Err(Setback::Problem(outcome.describe_error()));
+                        self.journal.conclude(assignment, &Key::of(&resource.qualified(), object), set, problem);
+                    }
+                    // An Exception for any one reason keeps the object.
+                    Some(outcome) if outcome.wanted().count() == outcome.violations.len().max(1) => {
+                        selected.push((request, outcome))
+                    }
+                    _ => {}
+                }
+            }
+        }
+        selected
+    }
+}

@@ -1,0 +1,292 @@
+//! Brings the objects generated for one trigger in line with the policies.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use tokio::task::block_in_place;
+
+use super::generated::{self, Marks};
+use super::journal::Setback;
+use super::queue::{Done, Key};
+use super::{Worker, plan};
+use crate::cluster::Watched;
+use crate::engine::{
+    Assignment, Evaluation, Facts, Fields, Outcome, Product, Request, SyncState, Value, Verdict, Violation, exemption,
+};
+use crate::ledger::{Breach, EventType};
+use crate::policy::{Effect, Mode, ResourceType};
+
+/// One object that a policy generated.
+struct Made {
+    resource: Arc<ResourceType>,
+    object: Value,
+    marks: Marks,
+}
+
+fn is_synced(assignment: &Assignment) -> bool {
+    assignment.policy.spec().generate.as_ref().is_some_and(|generate| generate.sync)
+}
+
+impl Worker {
+    pub(super) fn index_generated(&mut self) {
+        self.generated.clear();
+        for key in &self.plan.generated {
+            for object in self.world.inventory.list(key, None).unwrap_or(Value::Undefined).items() {
+                if let Some(marks) = Marks::read(object) {
+                    self.generated.entry(marks.trigger).or_default().insert(Key::of(key, object));
+                }
+            }
+        }
+    }
+
+    fn made_for(&mut self, trigger: &Key) -> Vec<Made> {
+        let (inventory, mut made) = (&self.world.inventory, Vec::new());
+        let mut places = self.generated.remove(trigger).unwrap_or_default();
+        places.retain(|place| {
+            let found = inventory.get(&place.kind, &place.namespace, &place.name).and_then(|object| {
+                let marks = Marks::read(&object).filter(|marks| marks.trigger == *trigger)?;
+                Some(Made { resource: Watched::named(&place.kind, &inventory.kinds())?.resource, object, marks })
+            });
+            found.map(|found| made.push(found)).is_some()
+        });
+        self.generated.extend((!places.is_empty()).then(|| (trigger.clone(), places)));
+        made
+    }
+
+    pub(super) async fn generate(&mut self, key: &Key) -> Done {
+        let world = self.world.clone();
+        let (set, kinds) = (&world.set, world.inventory.kinds());
+        let Some(resource) = kinds.by_name(&key.kind).filter(|_| world.inventory.state(&key.kind) == SyncState::Synced)
+        else {
+            return Done::Nothing;
+        };
+        let trigger = world.inventory.get(&key.kind, &key.namespace, &key.name).unwrap_or(Value::Undefined);
+        let live = trigger.is_present().then(|| self.stored(resource, &trigger));
+        if live.as_ref().is_none_or(Option::is_none) {
+            self.journal.forget(key);
+            self.first_generated.remove(key);
+        }
+        // While a trigger is ending, what was made for it may still be needed.
+        let live = match live {
+            Some(None) => return Done::Nothing,
+            live => live.flatten(),
+        };
+        let made = self.made_for(key);
+        let mut assignments: Vec<_> = set.with_effect(Effect::Generate).collect();
+        assignments.sort_by_key(|assignment| {
+            (assignment.name(), std::cmp::Reverse(assignment.mode()), &assignment.binding.name)
+        });
+        let mut done = Done::Nothing;
+        for bindings in assignments.chunk_by(|a, b| a.name() == b.name()) {
+            let Some(first) = bindings
+                .first()
+                .filter(|first| first.policy.spec().matches.names_kind(&resource.group, &resource.kind))
+            else {
+                continue;
+            };
+            let own: Vec<&Made> = made.iter().filter(|made| made.marks.policy() == first.name()).collect();
+            let earlier =
+                own.iter().filter(|made| made.marks.trigger_uid == trigger.uid()).map(|made| made.marks.at).min();
+            let remembered = (first.name().to_owned(), trigger.uid().to_owned());
+            if let Some(at) = earlier.filter(|_| first.policy.reads.clock) {
+                self.first_generated.entry(key.clone()).or_default().insert(remembered.clone(), at);
+            }
+            let earlier = earlier.or_else(|| self.first_generated.get(key)?.get(&remembered).copied());
+            let marks = Marks::new(first.name(), key, &trigger, earlier.unwrap_or_else(Timestamp::now));
+            let outcome = live.as_ref().and_then(|(request, facts)| {
+                let evaluation =
+                    Evaluation::new(set, request, &world.inventory, facts, Timestamp::now()).as_generated_at(marks.at);
+                let outcomes = bindings.iter().filter_map(|assignment| {
+                    block_in_place(|| evaluation.judge(assignment, &|| set.settings.policy_timeout))
+                });
+                // Of a policy's bindings the strictest speaks, since they would want the same names.
+                outcomes.min_by_key(|outcome| (outcome.verdict == Verdict::Exempt, std::cmp::Reverse(outcome.mode)))
+            });
+            let assignment = outcome.as_ref().map_or(*first, |outcome| &outcome.assignment).clone();
+            let result = async {
+                let provided = match &outcome {
+                    Some(outcome) => self.provide(outcome, &marks).await?,
+                    None => Done::Nothing,
+                };
+                let wanted: BTreeSet<_> =
+                    outcome.iter().flat_map(|outcome| &outcome.violations).filter_map(product).map(identity).collect();
+                let unwanted: Vec<_> = own
+                    .iter()
+                    .filter(|made| is_synced(&assignment) && !wanted.contains(&identity(&made.object)))
+                    .copied()
+                    .collect();
+                Ok(provided.max(self.withdraw(&assignment, &unwanted, resource, key, &trigger).await?))
+            };
+            let result = result.await;
+            done = done.max(self.journal.conclude(&assignment, key, set, result));
+        }
+        done
+    }
+
+    async fn provide(&mut self, outcome: &Outcome, marks: &Marks) -> Result<Done, Setback> {
+        if outcome.verdict == Verdict::Error {
+            let namespace = &marks.trigger.namespace;
+            let is_early = !namespace.is_empty() && self.world.inventory.get("namespaces", "", namespace).is_none();
+            return Err(if is_early { Setback::Stale } else { outcome.describe_error().into() });
+        }
+        let mut results = Vec::new();
+        for wanted in outcome.wanted().filter_map(product) {
+            results.push(self.provide_one(outcome, wanted, marks).await);
+        }
+        results.into_iter().try_fold(Done::Nothing, |done, result| Ok(done.max(result?)))
+    }
+
+    async fn provide_one(&mut self, outcome: &Outcome, wanted: &Value, marks: &Marks) -> Result<Done, Setback> {
+        let (inventory, kind) = (self.world.inventory.clone(), wanted.text_at("kind"));
+        let served = inventory.kinds().by_kind(wanted.group(), kind).cloned();
+        let served = served.ok_or_else(|| format!("the cluster does not serve the kind {kind}"))?;
+        let resource = Arc::new(ResourceType {
+            version: wanted.text_at("apiVersion").rsplit('/').next().unwrap_or_default().into(),
+            ..(*served).clone()
+        });
+        let (key, wanted) = (plan::generated_key(&served), self.with_cloned_content(&outcome.assignment, wanted)?);
+        if let SyncState::Failed(why) = inventory.state(&key) {
+            return Err(why.into());
+        }
+        let objects = self.objects(&resource, wanted.namespace());
+        let stored = match inventory.get(&key, wanted.namespace(), wanted.name()) {
+            Some(stored) if served.version == resource.version => stored,
+            _ => objects.get(wanted.name()).await?,
+        };
+        let (is_same_wish, is_untouched) = generated::freshness(&stored, &wanted);
+        let mut is_same_trigger = false;
+        if stored.is_present() {
+            let found =
+                Marks::read(&stored).filter(|found| found.policy() == marks.policy() && found.trigger == marks.trigger);
+            let found = found.ok_or_else(|| {
+                format!(
+                    "{kind} {} exists and was not generated by this policy for this trigger, so it is left alone",
+                    wanted.name()
+                )
+            })?;
+            is_same_trigger = found.trigger_uid == marks.trigger_uid;
+        }
+        let is_as_wished = is_same_wish && is_same_trigger;
+        let comparison =
+            format!("{}/{}", stored.text_at("metadata.resourceVersion"), generated::content(&wanted, &wanted));
+        let is_current = is_as_wished && (is_untouched || self.compared.get(stored.uid()) == Some(&comparison));
+        if stored.is_present()
+            && (is_current || !is_synced(&outcome.assignment) || stored.at("metadata.deletionTimestamp").is_present())
+        {
+            return Ok(Done::Nothing);
+        }
+
+        let (operation, deed) =
+            if stored.is_present() { ("UPDATE", "brought back in line") } else { ("CREATE", "generated") };
+        let mut made = marks.dress(&wanted, &stored);
+        let record = |event_type, object: Value| {
+            let message = format!(
+                "{deed} for {} {}",
+                marks.trigger.kind,
+                [&*marks.trigger.namespace, &marks.trigger.name].join("/").trim_start_matches('/')
+            );
+            let change = breach(&outcome.assignment, message);
+            self.journal.record(
+                event_type,
+                operation,
+                &Request::stored(served.clone(), object),
+                &self.world.set,
+                vec![change],
+            );
+        };
+        if outcome.mode != Mode::Enforce
+            || self.world.set.settings.excluded_namespaces.iter().any(|name| name == wanted.namespace())
+        {
+            record(EventType::WouldGenerate, wanted);
+            return Ok(Done::Nothing);
+        }
+        self.journal.turn_to_write().await;
+        let normalised = match objects.write(&made, true).await {
+            // A controller has filled in a field that can no longer change, as it does in a claim.
+            Err(refused) if refused.code == 422 && is_as_wished && stored.contains(&wanted) => stored.clone(),
+            normalised => normalised?,
+        };
+        if is_as_wished && generated::content(&normalised, &wanted) == generated::content(&stored, &wanted) {
+            self.compared.insert(stored.uid().into(), comparison);
+            return Ok(Done::Nothing);
+        }
+        generated::note_content(&mut made, &wanted, &normalised);
+        record(EventType::Generated, objects.write(&made, false).await?);
+        Ok(Done::Wrote)
+    }
+
+    fn with_cloned_content(&self, assignment: &Assignment, wanted: &Value) -> Result<Value, String> {
+        let inventory = &self.world.inventory;
+        let Some((key, namespace, name)) = plan::source_key(assignment, &inventory.kinds()) else {
+            return Ok(wanted.clone());
+        };
+        let listed = inventory.list(&key, None)?;
+        let source = listed
+            .items()
+            .first()
+            .ok_or_else(|| format!("there is no {} {namespace}/{name} to clone", wanted.text_at("kind")))?;
+        let mut copy = wanted.clone();
+        generated::body(source).for_each(|(field, value)| copy.put(field, value.clone()));
+        Ok(copy)
+    }
+
+    /// Deletes what is no longer wanted, once the API server confirms what the cache says of the trigger.
+    async fn withdraw(
+        &self,
+        assignment: &Assignment,
+        unwanted: &[&Made],
+        resource: &ResourceType,
+        key: &Key,
+        trigger: &Value,
+    ) -> Result<Done, Setback> {
+        let (set, inventory, mut done) = (&self.world.set, &self.world.inventory, Done::Nothing);
+        for Made { resource: own_type, object, .. } in unwanted {
+            let Some((request, Facts { namespace: Ok(namespace), .. })) = self.stored(own_type, object) else {
+                continue;
+            };
+            let standing = exemption::standing(assignment, &request, &namespace, &set.settings, Timestamp::now());
+            let Some(standing) = standing.filter(|standing| standing.exemption.is_none()) else { continue };
+            let change = breach(
+                assignment,
+                if trigger.is_present() { "its trigger no longer wants it" } else { "its trigger is gone" }.into(),
+            );
+            if standing.mode != Mode::Enforce {
+                self.journal.record(EventType::WouldDelete, "DELETE", &request, set, vec![change]);
+                continue;
+            }
+            let version = |object: &Value| object.at("metadata.resourceVersion").clone();
+            let mut context = assignment.policy.spec().context.iter().map(|need| inventory.key(&need.resource));
+            if !context.all(|key| self.cache.is_current(&key))
+                || version(&self.objects(resource, &key.namespace).get(&key.name).await?) != version(trigger)
+            {
+                return Err(Setback::Stale);
+            }
+            self.journal.turn_to_write().await;
+            match self.objects(own_type, object.namespace()).delete(object).await {
+                Err(refused) if refused.code == 404 => continue,
+                deleted => deleted?,
+            }
+            self.journal.record(EventType::Deleted, "DELETE", &request, set, vec![change]);
+            done = Done::Wrote;
+        }
+        Ok(done)
+    }
+}
+
+fn product(change: &Violation) -> Option<&Value> {
+    if let Some(Product::Object(object)) = &change.product { Some(object) } else { None }
+}
+
+fn identity(object: &Value) -> [&str; 4] {
+    [object.group(), object.text_at("kind"), object.namespace(), object.name()]
+}
+
+fn breach(assignment: &Assignment, message: String) -> Breach {
+    Breach {
+        policy: assignment.name().into(),
+        binding: assignment.binding.name.clone(),
+        severity: assignment.policy.spec().severity,
+        violation: Violation { message, ..Violation::default() },
+    }
+}

@@ -1,0 +1,74 @@
+//! What the watches have seen since the worker last looked: one note for each object.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use super::generated::Marks;
+use super::queue::Key;
+use crate::cluster::{Cache, Change};
+use crate::engine::{Fields, Value, differs_only_in_status};
+
+#[derive(Default)]
+pub struct Note {
+    pub is_new: bool,
+    /// More than its status changed.
+    pub is_edit: bool,
+    /// Its resourceVersion, if there was only one change.
+    pub only_version: Option<String>,
+    /// What it is, or was, generated for.
+    pub triggers: BTreeSet<Key>,
+}
+
+#[derive(Default)]
+pub struct Mail {
+    pub notes: BTreeMap<Key, Note>,
+    /// Watches that began anew; "" if the cluster's types changed.
+    pub relisted: BTreeSet<String>,
+}
+
+#[derive(Default)]
+pub struct Inbox {
+    mail: Mutex<Mail>,
+    arrived: Notify,
+}
+
+impl Inbox {
+    pub fn follow(cache: &Cache) -> Arc<Self> {
+        let inbox = Arc::<Self>::default();
+        let filled = inbox.clone();
+        cache.observe(move |change| {
+            match *change {
+                Change::Object { resource, old, new, .. } => filled.note(&resource.qualified(), old, new),
+                Change::Selected { key, old, new } => filled.note(key, old, new),
+                Change::Listed(key) => filled.mail.lock().relisted.extend([key.into()]),
+                Change::Kinds => filled.mail.lock().relisted.extend([String::new()]),
+            }
+            filled.arrived.notify_one();
+        });
+        inbox
+    }
+
+    fn note(&self, kind: &str, old: &Value, new: &Value) {
+        let key = Key::of(kind, if new.is_present() { new } else { old });
+        let mut mail = self.mail.lock();
+        let is_first = !mail.notes.contains_key(&key);
+        let note = mail.notes.entry(key).or_default();
+        note.only_version = is_first.then(|| new.text_at("metadata.resourceVersion").into());
+        note.is_new |= old.uid() != new.uid();
+        note.is_edit |= kind == "namespaces" && !differs_only_in_status(old, new);
+        let marks = [old, new].into_iter().filter(|_| kind.contains('?')).filter_map(Marks::read);
+        note.triggers.extend(marks.map(|marks| marks.trigger));
+    }
+
+    pub fn take(&self) -> Mail {
+        std::mem::take(&mut self.mail.lock())
+    }
+
+    pub async fn wait(&self, patience: Duration) {
+        let _ = tokio::time::timeout(patience, self.arrived.notified()).await;
+    }
+}

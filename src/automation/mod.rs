@@ -1,0 +1,222 @@
+//! The automation role: generates objects, patches stored ones, and cleans up.
+//!
+//! It works from watched state alone. Watches leave notes in an `inbox`; the `plan` says which
+//! subjects a note concerns; those wait in a `queue` for `generate` and `existing`. `cleanup` runs
+//! by the clock. Every write is paced and recorded by `journal`, and `status` says what is wrong.
+
+mod cleanup;
+mod existing;
+mod generate;
+mod generated;
+mod inbox;
+mod journal;
+mod plan;
+mod queue;
+mod status;
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use kube::Client;
+use tokio::sync::watch;
+
+use inbox::{Inbox, Note};
+use journal::Journal;
+use plan::Plan;
+use queue::{Key, Queue, Task};
+
+use crate::cluster::{Cache, Objects};
+use crate::engine::{Facts, Fields, Request, SyncState, Value, World, staleness};
+use crate::ledger::Outbox;
+use crate::policy::{ResourceType, Scope, crd};
+
+/// The field manager of every write.
+const MANAGER: &str = "parapet-automation";
+const IDLE: Duration = Duration::from_millis(250);
+
+pub struct Automation {
+    pub world: watch::Receiver<World>,
+    pub cache: Arc<Cache>,
+    pub client: Client,
+    pub outbox: Outbox,
+    pub writes_per_second: u32,
+    /// Nothing is done while this is true.
+    pub paused: watch::Receiver<bool>,
+}
+
+struct Worker {
+    cache: Arc<Cache>,
+    client: Client,
+    world: World,
+    plan: Plan,
+    queue: Queue,
+    journal: Journal,
+    /// Each trigger, to where objects generated for it have been seen.
+    generated: HashMap<Key, BTreeSet<Key>>,
+    /// Generated objects found to need no write, by uid, with the version and the content that were compared.
+    compared: HashMap<String, String>,
+    /// When each policy first generated for a trigger, by its uid. Deleting an object must not renew its time.
+    first_generated: HashMap<Key, HashMap<(String, String), Timestamp>>,
+    patches: existing::Memory,
+    cleanups: cleanup::Timetable,
+    clock: Timestamp,
+}
+
+impl Automation {
+    pub async fn run(mut self) -> Result<()> {
+        let inbox = Inbox::follow(&self.cache);
+        let world = self.world.borrow_and_update().clone();
+        let journal = Journal::new(self.outbox, self.writes_per_second);
+        let reporter = status::keep_reporting(self.client.clone(), self.world.clone(), journal.clone_problems());
+        let mut worker = Worker {
+            cache: self.cache,
+            client: self.client,
+            world,
+            plan: Plan::default(),
+            queue: Queue::default(),
+            journal,
+            generated: HashMap::new(),
+            compared: HashMap::new(),
+            first_generated: HashMap::new(),
+            patches: existing::Memory::default(),
+            cleanups: cleanup::Timetable::default(),
+            clock: Timestamp::now(),
+        };
+        worker.replan();
+        let work = async {
+            loop {
+                if self.world.has_changed()? {
+                    worker.adopt(self.world.borrow_and_update().clone());
+                }
+                tokio::task::yield_now().await;
+                let mail = inbox.take();
+                if mail.relisted.iter().any(|key| key.is_empty() || worker.plan.wanted.resources.contains(key)) {
+                    worker.replan();
+                }
+                mail.notes.into_iter().for_each(|(key, note)| worker.read(key, &note));
+                worker.follow_clock();
+                let may_act = !*self.paused.borrow() && worker.knows_the_rules();
+                worker.run_due_cleanups(may_act).await;
+                match may_act.then(|| worker.queue.next()).flatten() {
+                    Some((task, key)) => worker.perform(task, key).await,
+                    None => inbox.wait(IDLE).await,
+                }
+            }
+        };
+        tokio::select! { ended = work => ended, ended = reporter => ended }
+    }
+}
+
+impl Worker {
+    fn adopt(&mut self, world: World) {
+        let before = std::mem::replace(&mut self.world, world).set;
+        let after = self.world.set.clone();
+        if staleness::changed_assignments(&before, &after).any(|assignment| assignment.policy.spec().is_automated())
+            || staleness::changed_exceptions(&before, &after).next().is_some()
+        {
+            self.replan();
+        }
+    }
+
+    /// Starts over: whatever is stored may need work.
+    fn replan(&mut self) {
+        self.plan = Plan::of(&self.world);
+        self.cache.keep_only("automation", self.plan.wanted.clone());
+        self.cleanups.follow(&self.world.set);
+        self.journal.forget_all_but(&self.world.set);
+        self.compared.clear();
+        self.index_generated();
+        self.generated.keys().for_each(|trigger| self.queue.add(Task::Generate, trigger.clone()));
+        self.plan.subjects.clone().iter().for_each(|(task, resource)| self.mark(*task, resource, None));
+    }
+
+    fn follow_clock(&mut self) {
+        let (set, now) = (self.world.set.clone(), Timestamp::now());
+        let then = std::mem::replace(&mut self.clock, now);
+        if staleness::assignments_due(&set, then, now).any(|assignment| assignment.binding.spec.schedule.is_some())
+            || staleness::exceptions_due(&set, then, now).next().is_some()
+        {
+            self.replan();
+        }
+    }
+
+    fn read(&mut self, key: Key, note: &Note) {
+        for trigger in &note.triggers {
+            self.generated.entry(trigger.clone()).or_default().insert(key.clone());
+            self.queue.add(Task::Generate, trigger.clone());
+        }
+        let is_own_patch = self.patches.explains(&key, note);
+        for (task, _) in self.plan.subjects.iter().filter(|(_, resource)| resource.qualified() == key.kind) {
+            // Answering every edit of a target would be a fight with whoever makes them.
+            if *task == Task::Generate || note.is_new {
+                self.queue.add(*task, key.clone());
+            }
+        }
+        let mut marks = Vec::new();
+        for (task, resource, scope) in self.plan.readers.get(&key.kind).into_iter().flatten() {
+            marks.push((*task, resource.clone(), (*scope == Scope::Namespace).then_some(key.namespace.as_str())));
+        }
+        if key.kind == "namespaces" && note.is_edit {
+            marks.extend(
+                self.plan.subjects.iter().map(|(task, resource)| (*task, resource.clone(), Some(key.name.as_str()))),
+            );
+        }
+        for (task, resource, namespace) in marks {
+            if task == Task::Generate || !is_own_patch {
+                self.mark(task, &resource, namespace);
+            }
+        }
+    }
+
+    fn mark(&mut self, task: Task, resource: &ResourceType, namespace: Option<&str>) {
+        let kind = resource.qualified();
+        match namespace {
+            Some(name) if kind == "namespaces" => {
+                self.queue.add(task, Key { kind, namespace: String::new(), name: name.into() })
+            }
+            Some(_) if !resource.namespaced => {}
+            _ => {
+                let objects = self.world.inventory.list(&kind, namespace).unwrap_or(Value::Undefined);
+                objects.items().iter().for_each(|object| self.queue.add(task, Key::of(&kind, object)));
+            }
+        }
+    }
+
+    /// An exemption that has not been seen could be what protects an object.
+    fn knows_the_rules(&self) -> bool {
+        let kinds = self.world.inventory.kinds();
+        let mut holders = crd::RESOURCES.into_iter().chain(["namespaces"]).filter(|name| kinds.by_name(name).is_some());
+        holders.all(|name| self.cache.is_current(name))
+            && self.plan.wanted.resources.iter().all(|name| self.world.inventory.state(name) != SyncState::Pending)
+    }
+
+    async fn perform(&mut self, task: Task, key: Key) {
+        let done = match task {
+            Task::Generate => self.generate(&key).await,
+            Task::Patch => self.patch_existing(&key).await,
+        };
+        self.queue.settle(task, key, done);
+    }
+
+    /// A stored object as a request, if it can be acted on, and what is known around it.
+    fn stored(&self, resource: &Arc<ResourceType>, object: &Value) -> Option<(Request, Facts)> {
+        let World { set, inventory } = &self.world;
+        let request = Request::stored(resource.clone(), object.clone());
+        let mut facts = Facts::gather(&request, inventory, &set.settings);
+        if !request.namespace.is_empty() && inventory.get("namespaces", "", &request.namespace).is_none() {
+            facts.namespace = Err("its namespace has not been seen yet".into());
+        }
+        if let Some(key) = self.plan.owners.iter().find(|key| !self.cache.is_current(key)) {
+            facts.obstacle = Some(format!("{key} cannot be read, so an Exception for an owner could be missed"));
+        }
+        let is_ending = |object: &Value| object.at("metadata.deletionTimestamp").is_present();
+        (!is_ending(object) && !facts.namespace.as_ref().is_ok_and(is_ending)).then_some((request, facts))
+    }
+
+    fn objects<'a>(&'a self, resource: &'a ResourceType, namespace: &'a str) -> Objects<'a> {
+        Objects { client: &self.client, resource, namespace, manager: MANAGER }
+    }
+}
