@@ -13,6 +13,7 @@ mod export;
 mod hub;
 mod ledger;
 mod listener;
+mod lookup;
 mod metrics;
 mod policy;
 

@@ -26,6 +26,7 @@ pub struct Metrics {
     pub live_reads: Tally,
     pub reload_failures: Tally,
     pub records_lost: Tally,
+    pub lookups: Tally,
     pub mutations: Tally,
     pub automation_writes: Tally,
     pub registration_repairs: Counter,
@@ -46,6 +47,7 @@ impl Metrics {
         let live_reads = tally("live_reads", "result", "Reads from the API server made during admission");
         let reload_failures = tally("reload_failures", "of", "Changed files that could not be loaded");
         let records_lost = tally("ledger_records_lost", "reason", "Records that could not be written to the outbox");
+        let lookups = tally("lookups", "result", "Answers needed from services, registries and the API server");
         let mutations = tally("mutations", "result", "Reviews answered by the mutating webhook");
         let automation_writes = tally("automation_writes", "action", "Writes by the automation role");
         let registration_repairs = Counter::default();
@@ -65,6 +67,7 @@ impl Metrics {
             live_reads,
             reload_failures,
             records_lost,
+            lookups,
             mutations,
             automation_writes,
             registration_repairs,

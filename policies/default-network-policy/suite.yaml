@@ -33,6 +33,6 @@ spec:
     - name: an exempt namespace
       object: {<<: *shop, metadata: {name: shop, labels: {exempt.parapet.dev/default-network-policy: "true"}}}
       expect: exempt
-    - name: a namespace that this policy led to
+    - name: marks that a tenant wrote switch nothing off
       object: {<<: *shop, metadata: {name: shop, labels: {parapet.dev/generated: "true"}, annotations: {parapet.dev/generated-by: default-network-policy}}}
-      expect: unchanged
+      expect: generated

@@ -22,6 +22,6 @@ spec:
     - name: an exempt namespace
       object: {<<: *shop, metadata: {name: shop, labels: {exempt.parapet.dev/default-quota: "true"}}}
       expect: exempt
-    - name: a namespace that this policy led to
+    - name: marks that a tenant wrote switch nothing off
       object: {<<: *shop, metadata: {name: shop, labels: {parapet.dev/generated: "true"}, annotations: {parapet.dev/generated-by: default-quota}}}
-      expect: unchanged
+      expect: generated

@@ -7,7 +7,7 @@ use kube::Client;
 use tokio::time::{Instant, timeout_at};
 
 use crate::cluster::{access, documents};
-use crate::engine::{CompiledPolicy, Fields, GENERATED_LABEL, Request, Right, World};
+use crate::engine::{CompiledPolicy, Fields, GENERATED_LABEL, Request, Right, Value, World};
 use crate::policy::{Effect, Operation};
 
 /// The rights that the policies in a Policy, Pack or PolicyBinding take.
@@ -20,17 +20,46 @@ pub fn rights_for_document(World { set, inventory }: &World, request: &Request) 
     let names: BTreeSet<&String> = entries.chain(bindings().flat_map(|binding| &binding.policies)).collect();
     let policies = set.catalog.policies.iter().filter(|policy| names.contains(&policy.name)).chain(&written.policies);
     policies
-        .filter(|policy| policy.spec.effect() != Effect::Validate)
+        .filter(|policy| {
+            policy.spec.effect() != Effect::Validate
+                || policy.spec.asks_outside()
+                || policy.spec.context.iter().any(|need| need.name.is_some())
+        })
         .filter_map(|policy| CompiledPolicy::compile(policy, &set.catalog.libraries).ok())
         .flat_map(|policy| policy.authors_rights(&inventory.kinds()))
+        .chain(secrets_named(request.object.field("spec")))
         .collect()
 }
 
-/// Passing an object off as generated would get it deleted, so it takes the right to delete it.
+/// A document that has Parapet present a stored key or pull secret takes the right to read it.
+fn secrets_named(value: &Value) -> Vec<Right> {
+    let reading = |place: &Value| {
+        let namespace =
+            place.text()?.split_once('/').map(|(namespace, _)| namespace).filter(|namespace| !namespace.contains("{{"));
+        Some(Right { namespace: namespace.unwrap_or_default().into(), ..Right::new("get", "", "secrets") })
+    };
+    let computed = Some(value.field("clientKey"))
+        .filter(|key| key.text().is_some_and(|text| text.contains("{{")))
+        .unwrap_or(&Value::Undefined);
+    let own = [value.at("clientKey.secret"), computed, value.field("pullSecrets")]
+        .into_iter()
+        .chain(value.field("pullSecrets").items());
+    let children = value.entries().map(|(_, child)| child).chain(value.items());
+    own.filter_map(reading).chain(children.flat_map(secrets_named)).collect()
+}
+
+/// Passing an object off as generated would get it deleted, and editing its marks would take it out
+/// of Parapet's care. Either takes the right to delete it.
 pub fn rights_for_marking(request: &Request) -> BTreeSet<Right> {
-    let mark = request.object.label(GENERATED_LABEL);
-    let is_marking =
-        request.operation == Operation::Update && mark.is_some() && mark != request.old_object.label(GENERATED_LABEL);
+    let marks = |object: &Value| {
+        let annotations =
+            object.at("metadata.annotations").entries().filter(|(key, _)| key.starts_with("parapet.dev/"));
+        Some((
+            object.label(GENERATED_LABEL)?.to_owned(),
+            crate::engine::object(annotations.map(|(key, value)| (key, value.clone()))),
+        ))
+    };
+    let is_marking = request.operation == Operation::Update && marks(&request.object) != marks(&request.old_object);
     let right = Right::new("delete", &request.resource.group, &request.resource.plural);
     is_marking.then(|| Right { namespace: request.namespace.clone(), ..right }).into_iter().collect()
 }

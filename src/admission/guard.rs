@@ -50,11 +50,11 @@ pub async fn inspect(world: &World, request: &Request, client: Option<&Client>, 
     }
     let (rights, takes) = if writes_document {
         let rights = tokio::task::block_in_place(|| authors::rights_for_document(world, request));
-        (rights, "a policy that changes objects takes the rights to make those changes, cluster-wide".into())
+        (rights, "a policy takes the rights to do by hand what it does".into())
     } else {
         (
             authors::rights_for_marking(request),
-            format!("setting the label {GENERATED_LABEL} takes the right to delete the object"),
+            format!("changing the label {GENERATED_LABEL} or its annotations takes the right to delete the object"),
         )
     };
     if let Err(why) = authors::require(rights, request, client, deadline).await {

@@ -1,15 +1,15 @@
 //! The admission role: answers the API server's reviews.
 //!
-//! `http` reads a [`review::Review`]; the guards or the policies judge it, with `lookups` fetching
+//! `http` reads a [`review::Review`]; the guards or the policies judge it, with `facts` fetching
 //! what the cache cannot be trusted for and `pool` running the engine; a [`decision::Decision`]
 //! becomes the reply and, unless the request was simply allowed, an event.
 
 mod authors;
 mod decision;
 mod event;
+mod facts;
 mod guard;
 mod http;
-mod lookups;
 mod mutation;
 mod pool;
 mod review;
@@ -22,15 +22,16 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, timeout_at};
 
 use decision::Decision;
-use lookups::Lookups;
+use facts::Gatherer;
 use pool::{Job, Pool};
 use review::Review;
 pub use writes::Writes;
 
 use crate::cluster::Cluster;
 use crate::cluster::registration::Lane;
-use crate::engine::{Action, Outcome, Request, World};
+use crate::engine::{Action, Assignment, Facts, Outcome, Request, World};
 use crate::ledger::{Occurrence, Outbox, Record};
+use crate::lookup::Lookups;
 use crate::metrics::METRICS;
 use crate::policy::Effect;
 
@@ -39,7 +40,8 @@ const RECORDING_GRACE: Duration = Duration::from_millis(200);
 
 pub struct Admission {
     world: watch::Receiver<World>,
-    lookups: Lookups,
+    gatherer: Gatherer,
+    lookups: Arc<Lookups>,
     pool: Pool,
     outbox: Outbox,
     writes: Writes,
@@ -51,11 +53,20 @@ impl Admission {
     pub fn router(
         world: watch::Receiver<World>,
         cluster: Option<&Cluster>,
+        lookups: Arc<Lookups>,
         outbox: Outbox,
         writes: Writes,
         echo: Option<mpsc::Sender<Occurrence>>,
     ) -> axum::Router {
-        http::router(Arc::new(Self { world, lookups: Lookups::new(cluster), pool: Pool::new(), outbox, writes, echo }))
+        http::router(Arc::new(Self {
+            world,
+            gatherer: Gatherer::new(cluster),
+            lookups,
+            pool: Pool::new(),
+            outbox,
+            writes,
+            echo,
+        }))
     }
 
     async fn decide(&self, lane: Lane, review: Review, deadline: Instant) -> Decision {
@@ -63,7 +74,7 @@ impl Admission {
         let request = review.into_request(&world.inventory.kinds());
         let mut decision = Decision::default();
         if matches!(lane, Lane::Guard | Lane::Everything) {
-            decision.remarks = guard::inspect(&world, &request, self.lookups.client(), deadline).await;
+            decision.remarks = guard::inspect(&world, &request, self.gatherer.client(), deadline).await;
         }
         let (request, outcomes) = self.judge(lane, &world, request, deadline).await;
         decision.add(&outcomes, &request);
@@ -85,6 +96,21 @@ impl Admission {
         }
     }
 
+    /// Adds to `facts` what these assignments need from outside.
+    async fn look_up(
+        &self,
+        effect: Effect,
+        facts: &mut Facts,
+        job: &(impl Fn(Facts, Vec<Arc<Assignment>>) -> Job + Sync),
+        assignments: &[Arc<Assignment>],
+    ) {
+        if self.world.borrow().set.asks_outside() {
+            let Job { world, deadline, .. } = job(facts.clone(), Vec::new());
+            let ask = |facts| self.pool.ask(effect, job(facts, assignments.to_vec()));
+            self.lookups.complete(facts, &world.inventory, reads_until(deadline), ask).await;
+        }
+    }
+
     async fn judge(
         &self,
         lane: Lane,
@@ -101,17 +127,20 @@ impl Admission {
             return (Arc::new(request), Vec::new());
         }
         let reads_until = reads_until(deadline);
-        let mut facts = self.lookups.before(&mut request, world, reads_until).await;
+        let mut facts = self.gatherer.before(&mut request, world, reads_until).await;
         let request = Arc::new(request);
         let job =
             |facts, assignments| Job { world: world.clone(), request: request.clone(), facts, assignments, deadline };
+        self.look_up(Effect::Validate, &mut facts, &job, &assignments).await;
         let mut outcomes = self.pool.run(job(facts.clone(), assignments)).await;
-        if self.lookups.look_again(&mut facts, &request, &outcomes, world, reads_until).await {
+        if self.gatherer.look_again(&mut facts, &request, &outcomes, world, reads_until).await {
             let doubted =
-                outcomes.iter().filter(|outcome| lookups::objects(outcome)).map(|outcome| outcome.assignment.clone());
-            let mut second = self.pool.run(job(facts, doubted.collect())).await;
+                outcomes.iter().filter(|outcome| facts::objects(outcome)).map(|outcome| outcome.assignment.clone());
+            let doubted: Vec<_> = doubted.collect();
+            self.look_up(Effect::Validate, &mut facts, &job, &doubted).await;
+            let mut second = self.pool.run(job(facts, doubted)).await;
             let settle = |first: Outcome| {
-                if !lookups::objects(&first) {
+                if !facts::objects(&first) {
                     return Some(first);
                 }
                 let index = second.iter().position(|again| Arc::ptr_eq(&again.assignment, &first.assignment))?;

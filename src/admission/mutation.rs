@@ -25,22 +25,31 @@ impl Admission {
             return decision;
         }
         let reads_until = super::reads_until(deadline);
-        let mut facts = self.lookups.before(&mut request, &world, reads_until).await;
-        self.lookups.find_excused_owners(&mut facts, &request, &world, reads_until).await;
+        let mut facts = self.gatherer.before(&mut request, &world, reads_until).await;
+        self.gatherer.find_excused_owners(&mut facts, &request, &world, reads_until).await;
         let request = Arc::new(request);
-        let job = Job { world: world.clone(), request: request.clone(), facts, assignments: Vec::new(), deadline };
-        let (Mutated { outcomes, .. }, patch) = self.pool.mutate(job).await;
+        let job =
+            |facts, assignments| Job { world: world.clone(), request: request.clone(), facts, assignments, deadline };
+        self.look_up(Effect::Mutate, &mut facts, &job, &[]).await;
+        let (Mutated { outcomes, .. }, patch) = self.pool.mutate(job(facts, Vec::new())).await;
 
         let is_own = |outcome: &Outcome| lane.carries(&outcome.assignment, &request.resource, &world.set);
         let (errors, outcomes): (Vec<_>, Vec<_>) =
             outcomes.into_iter().partition(|outcome| outcome.verdict == Verdict::Error);
-        decision.add(&errors.into_iter().filter(is_own).collect::<Vec<_>>(), &request);
+        decision.add(
+            &errors
+                .into_iter()
+                .filter(|error| is_own(error) && (!error.assignment.is_pin() || error.action() == Action::Deny))
+                .collect::<Vec<_>>(),
+            &request,
+        );
         self.record(&decision, &request, &world, deadline).await;
         if decision.action() == Action::Deny {
             return decision;
         }
         let (done, held): (Vec<_>, Vec<_>) = outcomes.into_iter().partition(Outcome::is_carried_out);
-        let held: Vec<Outcome> = held.into_iter().filter(is_own).collect();
+        let held: Vec<Outcome> =
+            held.into_iter().filter(|outcome| is_own(outcome) && !outcome.assignment.is_pin()).collect();
         for outcome in held.iter().filter(|outcome| outcome.mode == Mode::Warn) {
             let warning = |change: &crate::engine::Violation| {
                 format!("[{}] once enforced, it {}", outcome.policy(), change.describe())

@@ -1,5 +1,6 @@
 //! Runs evaluations off the async threads, a bounded number at a time, inside a deadline.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,8 +9,9 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
+use crate::engine::outside::Question;
 use crate::engine::{Assignment, Evaluation, Facts, Mutated, Outcome, Request, World, patch};
-use crate::policy::Json;
+use crate::policy::{Effect, Json};
 
 /// Reviews that may wait for a thread. Any more are answered at once, by their failure policy.
 const MAX_WAITING: usize = 1024;
@@ -73,6 +75,18 @@ impl Pool {
         })
     }
 
+    /// What the job's policies need answered. If there is no time to tell, their evaluation will say so.
+    pub async fn ask(&self, effect: Effect, job: Job) -> BTreeSet<Question> {
+        let deadline = job.deadline;
+        let ask = move || {
+            let is_wanted =
+                |assignment: &Assignment| job.assignments.iter().any(|own| std::ptr::eq(&**own, assignment));
+            job.evaluation(&job.facts, Timestamp::now())
+                .open_questions(effect, &is_wanted, &|| job.time_for_one_policy())
+        };
+        self.within(deadline, ask).await.unwrap_or_default()
+    }
+
     async fn within<T: Send + 'static>(
         &self,
         deadline: Instant,
@@ -91,7 +105,7 @@ impl Pool {
 
 impl Job {
     fn evaluation<'a>(&'a self, facts: &'a Facts, now: Timestamp) -> Evaluation<'a> {
-        Evaluation::new(&self.world.set, &self.request, &self.world.inventory, facts, now)
+        Evaluation::new(&self.world.set, &self.request, &self.world.inventory, facts, now).pinning_images()
     }
 
     /// At most half of what is left, so that a runaway leaves time for the policies after it.

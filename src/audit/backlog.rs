@@ -36,6 +36,16 @@ pub struct Pending {
     is_bulk: bool,
 }
 
+impl Pending {
+    /// Takes in what was pending for the same subject before.
+    pub fn follow(&mut self, earlier: Self) {
+        self.versions.splice(0..0, earlier.versions);
+        self.versions.drain(..self.versions.len().saturating_sub(MAX_VERSIONS));
+        self.reasons.extend(earlier.reasons);
+        self.reasons.truncate(MAX_VERSIONS);
+    }
+}
+
 /// A change that was just seen goes ahead of any pass over many subjects.
 #[derive(Default)]
 pub struct Backlog {

@@ -4,13 +4,21 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use tokio::runtime::Handle;
 
+use crate::engine::outside::Answers;
 use crate::engine::{Evaluation, Facts, Fields, Outcome, Request, Subject, Value, Verdict, World, ownership};
 use crate::ledger::{Detail, PolicyResult};
+use crate::lookup::{Lookups, PATIENCE};
+use crate::policy::Effect;
 
 /// Judges objects at one moment, remembering owners' outcomes for their other children.
 pub struct Judge<'a> {
     world: &'a World,
+    lookups: &'a Arc<Lookups>,
+    runtime: Handle,
+    /// What is known already of the next subject.
+    pub answers: Answers,
     now: Timestamp,
     owners: HashMap<String, Arc<Vec<Outcome>>>,
 }
@@ -24,14 +32,26 @@ pub struct Judged {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(world: &'a World) -> Self {
-        Self { world, now: Timestamp::now(), owners: HashMap::new() }
+    pub fn new(world: &'a World, lookups: &'a Arc<Lookups>, runtime: Handle) -> Self {
+        Self { world, lookups, runtime, answers: Answers::new(), now: Timestamp::now(), owners: HashMap::new() }
+    }
+
+    /// Waits for what the policies with these effects ask of the outside world.
+    pub fn facts(&self, request: &Request, effects: &[Effect]) -> Facts {
+        let mut facts = Facts {
+            answers: self.answers.clone(),
+            ..Facts::gather(request, &self.world.inventory, &self.world.set.settings)
+        };
+        for effect in effects.iter().filter(|_| self.world.set.asks_outside()) {
+            self.runtime.block_on(self.lookups.complete_for(*effect, request, &mut facts, self.world, PATIENCE));
+        }
+        facts
     }
 
     /// The outcomes, and the verified owners.
     pub fn evaluate(&self, request: &Request) -> (Vec<Outcome>, Vec<Value>) {
         let World { set, inventory } = self.world;
-        let facts = Facts::gather(request, inventory, &set.settings);
+        let facts = self.facts(request, if ownership::is_superseded(request) { &[] } else { &[Effect::Validate] });
         let outcomes = if ownership::is_superseded(request) {
             Vec::new()
         } else {

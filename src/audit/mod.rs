@@ -22,11 +22,13 @@ use crate::cluster::Cache;
 use crate::engine::World;
 use crate::export::policy_report::Publisher;
 use crate::ledger::Outbox;
+use crate::lookup::Lookups;
 
 pub struct Audit {
     pub world: watch::Receiver<World>,
     /// `None` when the objects come from files.
     pub cache: Option<Arc<Cache>>,
+    pub lookups: Arc<Lookups>,
     pub outbox: Outbox,
     pub reports: Option<Publisher>,
 }

@@ -39,8 +39,8 @@ impl Plan {
                 plan.namespace_matters |= policy.reads.may_read(&["context", "namespace"]);
                 for need in &policy.spec().context {
                     let is_namespaced = kinds.by_name(&need.resource).is_none_or(|context| context.namespaced);
-                    let scope = if is_namespaced { need.scope } else { Scope::Cluster };
-                    needs.entry((inventory.key(&need.resource), scope)).or_default().push(policy.name().into());
+                    let scope = if is_namespaced { need.reach() } else { Scope::Cluster };
+                    needs.entry((inventory.key(&need.key()), scope)).or_default().push(policy.name().into());
                 }
             }
             for ((context, scope), policies) in needs {

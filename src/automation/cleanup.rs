@@ -8,7 +8,7 @@ use tokio::task::block_in_place;
 use super::Worker;
 use super::journal::Setback;
 use super::queue::{Done, Key};
-use crate::engine::{Assignment, Evaluation, Fields, Outcome, PolicySet, Request, Value, Verdict};
+use crate::engine::{Assignment, Evaluation, Fields, Outcome, PolicySet, Request, Value, Verdict, staleness};
 use crate::ledger::{Breach, EventType};
 use crate::policy::{Cron, Effect};
 
@@ -63,21 +63,31 @@ impl Worker {
                 continue;
             }
             self.journal.turn_to_write().await;
+            if self.is_called_off(assignment) {
+                return tracing::info!(policy = assignment.name(), "the rules changed, so the run ends");
+            }
             let result = match self.objects(&request.resource, &request.namespace).delete(&request.object).await {
-                Err(refused) if refused.is_stale() => Ok(Done::Nothing),
+                Err(refused) if refused.is_stale() => Ok(Done::Finished),
                 Err(refused) => Err(refused.into()),
                 Ok(()) => {
                     self.journal.record(EventType::Deleted, "DELETE", &request, set, reasons);
-                    Ok(Done::Wrote)
+                    Ok(Done::Finished)
                 }
             };
             self.journal.conclude(assignment, &Key::of(&request.resource.qualified(), &request.object), set, result);
         }
     }
 
+    fn is_called_off(&self, assignment: &Assignment) -> bool {
+        let latest = self.latest.borrow().set.clone();
+        *self.paused.borrow()
+            || !latest.assignments.iter().any(|known| known.is_same_as(assignment))
+            || staleness::changed_exceptions(&self.world.set, &latest).next().is_some()
+    }
+
     fn select(&self, assignment: &Arc<Assignment>) -> Vec<(Request, Outcome)> {
         let (set, inventory, mut selected) = (&self.world.set, &self.world.inventory, Vec::new());
-        if !assignment.policy.spec().context.iter().all(|need| self.cache.is_current(&need.resource)) {
+        if !assignment.policy.spec().context.iter().all(|need| self.cache.is_current(&need.key())) {
             return selected;
         }
         let kinds = inventory.kinds();
@@ -85,7 +95,10 @@ impl Worker {
             set.automated(&kinds).filter(|(known, _)| known.is_same_as(assignment)).map(|(_, resource)| resource);
         for resource in types.filter(|resource| self.cache.is_current(&resource.qualified())) {
             for object in inventory.list(&resource.qualified(), None).unwrap_or(Value::Undefined).items() {
-                let Some((request, facts)) = self.stored(resource, object) else { continue };
+                let Some((request, mut facts)) = self.stored(resource, object) else { continue };
+                if assignment.policy.spec().asks_outside() {
+                    tokio::runtime::Handle::current().block_on(self.look_up(Effect::Cleanup, &request, &mut facts));
+                }
                 let evaluation = Evaluation::new(set, &request, inventory, &facts, Timestamp::now());
                 match evaluation.judge(assignment, &|| set.settings.policy_timeout) {
                     Some(outcome) if outcome.verdict == Verdict::Error => {

@@ -1,5 +1,5 @@
 //! Patches stored objects. It cannot loop: the policies must come to rest on an object, an object's
-//! own edits and these patches trigger nothing, and the same patch is never made twice running.
+//! own edits trigger nothing, a chain of patches is cut short, and none is made twice running.
 
 use std::collections::HashMap;
 
@@ -14,19 +14,41 @@ use super::journal::Setback;
 use super::queue::{Done, Key};
 use crate::engine::{Evaluation, Fields, Mutated, Outcome, Request, Value, Verdict, json, patch};
 use crate::ledger::{Breach, EventType, digest};
-use crate::policy::Json;
+use crate::policy::{Effect, Json};
 
-/// For each object: the last patch, and the version that it made.
+/// How many patches may follow from one, each because of the one before.
+pub const MAX_HOPS: u8 = 3;
+
 #[derive(Default)]
-pub struct Memory(HashMap<Key, (String, String)>);
+pub struct Memory {
+    last: HashMap<Key, LastPatch>,
+    /// For an object that waits only because of patches, how many led to that.
+    causes: HashMap<Key, u8>,
+}
+
+struct LastPatch {
+    fingerprint: String,
+    version: String,
+    hops: u8,
+}
 
 impl Memory {
-    /// Whether all that a note tells of is the last patch.
-    pub fn explains(&mut self, key: &Key, note: &Note) -> bool {
+    /// How many patches led to what a note tells of: 0 if it is someone else's doing.
+    pub fn hops_behind(&mut self, key: &Key, note: &Note) -> u8 {
         if note.is_new {
-            self.0.remove(key);
+            self.last.remove(key);
         }
-        self.0.get(key).is_some_and(|(_, version)| Some(version) == note.only_version.as_ref())
+        self.last
+            .get(key)
+            .filter(|last| Some(&last.version) == note.only_version.as_ref())
+            .map_or(0, |last| last.hops + 1)
+    }
+
+    pub fn note_cause(&mut self, key: &Key, hops: u8) {
+        match hops {
+            0 => self.causes.remove(key),
+            _ => self.causes.insert(key.clone(), hops),
+        };
     }
 }
 
@@ -36,26 +58,29 @@ impl Worker {
         let (set, inventory) = (&world.set, &world.inventory);
         let found =
             inventory.kinds().by_name(&key.kind).cloned().zip(inventory.get(&key.kind, &key.namespace, &key.name));
-        let Some((request, facts)) = found.and_then(|(resource, object)| self.stored(&resource, &object)) else {
+        let Some((request, mut facts)) = found.and_then(|(resource, object)| self.stored(&resource, &object)) else {
             self.journal.forget(key);
-            return Done::Nothing;
+            return Done::Finished;
         };
         if facts.namespace.is_err() {
             return Done::Failed;
         }
-        let evaluation = Evaluation::new(set, &request, inventory, &facts, Timestamp::now());
-        let Mutated { object, outcomes } = block_in_place(|| evaluation.mutate(&|| set.settings.policy_timeout));
+        self.look_up(Effect::Mutate, &request, &mut facts).await;
+        let mutate = || {
+            Evaluation::new(set, &request, inventory, &facts, Timestamp::now()).mutate(&|| set.settings.policy_timeout)
+        };
+        let Mutated { object, outcomes } = block_in_place(mutate);
         let (acting, others): (Vec<_>, Vec<_>) = outcomes.into_iter().partition(Outcome::is_carried_out);
         let held: Vec<Breach> = others.iter().flat_map(Breach::changes).collect();
         if !held.is_empty() {
             self.journal.record(EventType::WouldMutate, "UPDATE", &request, set, held);
         }
-        let mut done = Done::Nothing;
+        let mut done = Done::Finished;
         for outcome in &others {
             let result = if outcome.verdict == Verdict::Error {
                 Err(outcome.describe_error().into())
             } else {
-                Ok(Done::Nothing)
+                Ok(Done::Finished)
             };
             done = done.max(self.journal.conclude(&outcome.assignment, key, set, result));
         }
@@ -76,7 +101,9 @@ impl Worker {
             .map(|outcome| (outcome.assignment.policy.spec(), json::from_value(&outcome.assignment.parameters)))
             .collect();
         let fingerprint = digest(&(patch::checked(&request.object, mutated)?, rules));
-        if let Some((_, version)) = self.patches.0.get(key).filter(|(last, _)| *last == fingerprint) {
+        if let Some(LastPatch { version, .. }) =
+            self.patches.last.get(key).filter(|last| last.fingerprint == fingerprint)
+        {
             let live = self.objects(&request.resource, &key.namespace).get(&key.name).await?;
             let seen = request.object.text_at("metadata.resourceVersion");
             return Err(match live.text_at("metadata.resourceVersion") {
@@ -112,7 +139,8 @@ impl Worker {
                 patched => patched?.text_at("metadata.resourceVersion").into(),
             };
         }
-        self.patches.0.insert(key.clone(), (fingerprint, version));
+        let hops = self.patches.causes.remove(key).unwrap_or(0);
+        self.patches.last.insert(key.clone(), LastPatch { fingerprint, version, hops });
         self.journal.record(
             EventType::Mutated,
             "UPDATE",
@@ -120,6 +148,6 @@ impl Worker {
             &self.world.set,
             acting.iter().flat_map(Breach::changes).collect(),
         );
-        Ok(Done::Wrote)
+        Ok(Done::Finished)
     }
 }

@@ -59,7 +59,7 @@ impl Worker {
         let (set, kinds) = (&world.set, world.inventory.kinds());
         let Some(resource) = kinds.by_name(&key.kind).filter(|_| world.inventory.state(&key.kind) == SyncState::Synced)
         else {
-            return Done::Nothing;
+            return Done::Finished;
         };
         let trigger = world.inventory.get(&key.kind, &key.namespace, &key.name).unwrap_or(Value::Undefined);
         let live = trigger.is_present().then(|| self.stored(resource, &trigger));
@@ -68,23 +68,21 @@ impl Worker {
             self.first_generated.remove(key);
         }
         // While a trigger is ending, what was made for it may still be needed.
-        let live = match live {
-            Some(None) => return Done::Nothing,
+        let mut live = match live {
+            Some(None) => return Done::Finished,
             live => live.flatten(),
         };
+        if let Some((request, facts)) = &mut live {
+            self.look_up(Effect::Generate, request, facts).await;
+        }
         let made = self.made_for(key);
         let mut assignments: Vec<_> = set.with_effect(Effect::Generate).collect();
         assignments.sort_by_key(|assignment| {
             (assignment.name(), std::cmp::Reverse(assignment.mode()), &assignment.binding.name)
         });
-        let mut done = Done::Nothing;
+        let mut done = Done::Finished;
         for bindings in assignments.chunk_by(|a, b| a.name() == b.name()) {
-            let Some(first) = bindings
-                .first()
-                .filter(|first| first.policy.spec().matches.names_kind(&resource.group, &resource.kind))
-            else {
-                continue;
-            };
+            let Some(first) = bindings.first() else { continue };
             let own: Vec<&Made> = made.iter().filter(|made| made.marks.policy() == first.name()).collect();
             let earlier =
                 own.iter().filter(|made| made.marks.trigger_uid == trigger.uid()).map(|made| made.marks.at).min();
@@ -104,21 +102,23 @@ impl Worker {
                 outcomes.min_by_key(|outcome| (outcome.verdict == Verdict::Exempt, std::cmp::Reverse(outcome.mode)))
             });
             let assignment = outcome.as_ref().map_or(*first, |outcome| &outcome.assignment).clone();
-            let result = async {
-                let provided = match &outcome {
-                    Some(outcome) => self.provide(outcome, &marks).await?,
-                    None => Done::Nothing,
-                };
-                let wanted: BTreeSet<_> =
-                    outcome.iter().flat_map(|outcome| &outcome.violations).filter_map(product).map(identity).collect();
-                let unwanted: Vec<_> = own
-                    .iter()
-                    .filter(|made| is_synced(&assignment) && !wanted.contains(&identity(&made.object)))
-                    .copied()
-                    .collect();
-                Ok(provided.max(self.withdraw(&assignment, &unwanted, resource, key, &trigger).await?))
+            let marks = Marks { binding: assignment.binding.name.clone(), ..marks };
+            let mut result = match &outcome {
+                Some(outcome) => self.provide(outcome, &marks).await,
+                None => Ok(Done::Finished),
             };
-            let result = result.await;
+            let wanted: BTreeSet<_> =
+                outcome.iter().flat_map(|outcome| &outcome.violations).filter_map(product).map(identity).collect();
+            let is_certain = outcome.as_ref().is_none_or(|outcome| outcome.verdict != Verdict::Error);
+            // Only the binding that made an object can withdraw it. One that is gone may merely be broken.
+            for maker in bindings.iter().filter(|maker| is_certain && is_synced(maker)) {
+                let is_unwanted = |made: &&Made| {
+                    made.marks.binding == maker.binding.name && !wanted.contains(&identity(&made.object))
+                };
+                let unwanted: Vec<&Made> = own.iter().copied().filter(is_unwanted).collect();
+                let withdrawn = self.withdraw(maker, &unwanted, resource, key, &trigger).await;
+                result = result.and_then(|done| Ok(done.max(withdrawn?)));
+            }
             done = done.max(self.journal.conclude(&assignment, key, set, result));
         }
         done
@@ -134,7 +134,7 @@ impl Worker {
         for wanted in outcome.wanted().filter_map(product) {
             results.push(self.provide_one(outcome, wanted, marks).await);
         }
-        results.into_iter().try_fold(Done::Nothing, |done, result| Ok(done.max(result?)))
+        results.into_iter().try_fold(Done::Finished, |done, result| Ok(done.max(result?)))
     }
 
     async fn provide_one(&mut self, outcome: &Outcome, wanted: &Value, marks: &Marks) -> Result<Done, Setback> {
@@ -165,7 +165,7 @@ impl Worker {
                     wanted.name()
                 )
             })?;
-            is_same_trigger = found.trigger_uid == marks.trigger_uid;
+            is_same_trigger = found.trigger_uid == marks.trigger_uid && found.binding == marks.binding;
         }
         let is_as_wished = is_same_wish && is_same_trigger;
         let comparison =
@@ -174,7 +174,7 @@ impl Worker {
         if stored.is_present()
             && (is_current || !is_synced(&outcome.assignment) || stored.at("metadata.deletionTimestamp").is_present())
         {
-            return Ok(Done::Nothing);
+            return Ok(Done::Finished);
         }
 
         let (operation, deed) =
@@ -199,21 +199,24 @@ impl Worker {
             || self.world.set.settings.excluded_namespaces.iter().any(|name| name == wanted.namespace())
         {
             record(EventType::WouldGenerate, wanted);
-            return Ok(Done::Nothing);
+            return Ok(Done::Finished);
         }
         self.journal.turn_to_write().await;
         let normalised = match objects.write(&made, true).await {
             // A controller has filled in a field that can no longer change, as it does in a claim.
-            Err(refused) if refused.code == 422 && is_as_wished && stored.contains(&wanted) => stored.clone(),
+            Err(refused) if refused.code == 422 && stored.is_present() => {
+                made = generated::keeping_the_rest(&made, &stored);
+                objects.write(&made, true).await?
+            }
             normalised => normalised?,
         };
         if is_as_wished && generated::content(&normalised, &wanted) == generated::content(&stored, &wanted) {
             self.compared.insert(stored.uid().into(), comparison);
-            return Ok(Done::Nothing);
+            return Ok(Done::Finished);
         }
         generated::note_content(&mut made, &wanted, &normalised);
         record(EventType::Generated, objects.write(&made, false).await?);
-        Ok(Done::Wrote)
+        Ok(Done::Finished)
     }
 
     fn with_cloned_content(&self, assignment: &Assignment, wanted: &Value) -> Result<Value, String> {
@@ -240,7 +243,7 @@ impl Worker {
         key: &Key,
         trigger: &Value,
     ) -> Result<Done, Setback> {
-        let (set, inventory, mut done) = (&self.world.set, &self.world.inventory, Done::Nothing);
+        let (set, inventory) = (&self.world.set, &self.world.inventory);
         for Made { resource: own_type, object, .. } in unwanted {
             let Some((request, Facts { namespace: Ok(namespace), .. })) = self.stored(own_type, object) else {
                 continue;
@@ -256,7 +259,7 @@ impl Worker {
                 continue;
             }
             let version = |object: &Value| object.at("metadata.resourceVersion").clone();
-            let mut context = assignment.policy.spec().context.iter().map(|need| inventory.key(&need.resource));
+            let mut context = assignment.policy.spec().context.iter().map(|need| inventory.key(&need.key()));
             if !context.all(|key| self.cache.is_current(&key))
                 || version(&self.objects(resource, &key.namespace).get(&key.name).await?) != version(trigger)
             {
@@ -268,9 +271,8 @@ impl Worker {
                 deleted => deleted?,
             }
             self.journal.record(EventType::Deleted, "DELETE", &request, set, vec![change]);
-            done = Done::Wrote;
         }
-        Ok(done)
+        Ok(Done::Finished)
     }
 }
 

@@ -7,6 +7,7 @@ use crate::engine::{Fields, GENERATED_LABEL, LINEAGE_ANNOTATION, Value, json, ob
 use crate::ledger::digest;
 
 const TRIGGER: &str = "parapet.dev/trigger";
+const BINDING: &str = "parapet.dev/binding";
 const TRIGGER_UID: &str = "parapet.dev/trigger-uid";
 const GENERATED_AT: &str = "parapet.dev/generated-at";
 /// A digest of what was wanted, a dot, and one of what the API server made of it.
@@ -18,6 +19,7 @@ const MAPS: [&str; 2] = ["labels", "annotations"];
 pub struct Marks {
     /// Policy names, with commas between.
     pub lineage: String,
+    pub binding: String,
     pub trigger: Key,
     pub trigger_uid: String,
     pub at: Timestamp,
@@ -39,6 +41,7 @@ impl Marks {
         let mut trigger = annotation(object, TRIGGER).splitn(3, '/').map(str::to_owned);
         let marks = Self {
             lineage: annotation(object, LINEAGE_ANNOTATION).into(),
+            binding: annotation(object, BINDING).into(),
             trigger: Key { kind: trigger.next()?, namespace: trigger.next()?, name: trigger.next()? },
             trigger_uid: annotation(object, TRIGGER_UID).into(),
             at: annotation(object, GENERATED_AT).parse().ok()?,
@@ -49,7 +52,7 @@ impl Marks {
     pub fn new(policy: &str, key: &Key, trigger: &Value, at: Timestamp) -> Self {
         let lineage =
             Self::read(trigger).map_or_else(|| policy.into(), |earlier| format!("{},{policy}", earlier.lineage));
-        Self { lineage, trigger: key.clone(), trigger_uid: trigger.uid().into(), at }
+        Self { lineage, binding: String::new(), trigger: key.clone(), trigger_uid: trigger.uid().into(), at }
     }
 
     pub fn policy(&self) -> &str {
@@ -73,10 +76,17 @@ impl Marks {
     /// What to send so that `stored`, which may be undefined, becomes `wanted`.
     pub fn dress(&self, wanted: &Value, stored: &Value) -> Value {
         let mut made = wanted.clone();
-        for field in ["uid", "resourceVersion", "finalizers", "ownerReferences"] {
-            if !wanted.field("metadata").field(field).is_present() || matches!(field, "uid" | "resourceVersion") {
-                made.set(&format!("metadata.{field}"), stored.field("metadata").field(field).clone());
-            }
+        for path in ["metadata.uid", "metadata.resourceVersion", "status"] {
+            made.set(path, stored.at(path).clone());
+        }
+        for path in ["metadata.finalizers", "metadata.ownerReferences"] {
+            let more = wanted.at(path).items().iter().filter(|own| !stored.at(path).items().contains(own));
+            let all: Vec<Value> = stored.at(path).items().iter().chain(more).cloned().collect();
+            made.set(path, if all.is_empty() { Value::Undefined } else { all.into() });
+        }
+        // An autoscaler's choice stands, unless the policy makes its own.
+        if stored.at("spec.replicas").is_present() && !wanted.at("spec.replicas").is_present() {
+            made.set("spec.replicas", stored.at("spec.replicas").clone());
         }
         let (earlier, mut keys) = (annotation(stored, KEYS), Vec::new());
         for map in MAPS {
@@ -92,6 +102,7 @@ impl Marks {
         for (key, text) in [
             (LINEAGE_ANNOTATION, self.lineage.clone()),
             (TRIGGER, format!("{kind}/{namespace}/{name}")),
+            (BINDING, self.binding.clone()),
             (TRIGGER_UID, self.trigger_uid.clone()),
             (GENERATED_AT, format!("{:.0}", self.at)),
             (KEYS, keys.join(",")),
@@ -129,4 +140,17 @@ pub fn note_content(made: &mut Value, wanted: &Value, normalised: &Value) {
 pub fn freshness(stored: &Value, wanted: &Value) -> (bool, bool) {
     let (written_from, written) = annotation(stored, CONTENT).split_once('.').unwrap_or_default();
     (written_from == content(wanted, wanted), written == content(stored, wanted))
+}
+
+/// `made`, with the fields that only `stored` has.
+pub fn keeping_the_rest(made: &Value, stored: &Value) -> Value {
+    let mut all = made.clone();
+    for (key, theirs) in stored.entries().filter(|(key, _)| *key != "metadata" || !made.field("kind").is_present()) {
+        match made.field(key) {
+            Value::Undefined => all.put(key, theirs.clone()),
+            own @ Value::Object(_) => all.put(key, keeping_the_rest(own, theirs)),
+            _ => {}
+        }
+    }
+    all
 }

@@ -56,6 +56,11 @@ impl Journal {
         self.problems.clone()
     }
 
+    /// Changes with every write.
+    pub fn last_turn(&self) -> Instant {
+        *self.next_write.lock()
+    }
+
     pub async fn turn_to_write(&self) {
         let turn = {
             let mut next = self.next_write.lock();

@@ -31,7 +31,8 @@ use queue::{Key, Queue, Task};
 use crate::cluster::{Cache, Objects};
 use crate::engine::{Facts, Fields, Request, SyncState, Value, World, staleness};
 use crate::ledger::Outbox;
-use crate::policy::{ResourceType, Scope, crd};
+use crate::lookup::{Lookups, PATIENCE};
+use crate::policy::{Effect, ResourceType, Scope, crd};
 
 /// The field manager of every write.
 const MANAGER: &str = "parapet-automation";
@@ -41,6 +42,7 @@ pub struct Automation {
     pub world: watch::Receiver<World>,
     pub cache: Arc<Cache>,
     pub client: Client,
+    pub lookups: Arc<Lookups>,
     pub outbox: Outbox,
     pub writes_per_second: u32,
     /// Nothing is done while this is true.
@@ -50,7 +52,10 @@ pub struct Automation {
 struct Worker {
     cache: Arc<Cache>,
     client: Client,
+    lookups: Arc<Lookups>,
     world: World,
+    latest: watch::Receiver<World>,
+    paused: watch::Receiver<bool>,
     plan: Plan,
     queue: Queue,
     journal: Journal,
@@ -74,7 +79,10 @@ impl Automation {
         let mut worker = Worker {
             cache: self.cache,
             client: self.client,
+            lookups: self.lookups,
             world,
+            latest: self.world.clone(),
+            paused: self.paused.clone(),
             plan: Plan::default(),
             queue: Queue::default(),
             journal,
@@ -123,21 +131,30 @@ impl Worker {
 
     /// Starts over: whatever is stored may need work.
     fn replan(&mut self) {
-        self.plan = Plan::of(&self.world);
+        let earlier = std::mem::replace(&mut self.plan, Plan::of(&self.world));
+        // A kind that a policy no longer generates stays watched, so that what is left of it can go.
+        let is_left =
+            |key: &String| self.world.inventory.list(key, None).is_ok_and(|objects| !objects.items().is_empty());
+        for key in earlier.generated.into_iter().filter(is_left) {
+            self.plan.wanted.resources.insert(key.clone());
+            self.plan.generated.insert(key);
+        }
         self.cache.keep_only("automation", self.plan.wanted.clone());
         self.cleanups.follow(&self.world.set);
         self.journal.forget_all_but(&self.world.set);
         self.compared.clear();
         self.index_generated();
         self.generated.keys().for_each(|trigger| self.queue.add(Task::Generate, trigger.clone()));
-        self.plan.subjects.clone().iter().for_each(|(task, resource)| self.mark(*task, resource, None));
+        self.plan.subjects.clone().iter().for_each(|(task, resource)| self.mark(*task, resource, None, 0));
     }
 
     fn follow_clock(&mut self) {
         let (set, now) = (self.world.set.clone(), Timestamp::now());
         let then = std::mem::replace(&mut self.clock, now);
-        if staleness::assignments_due(&set, then, now).any(|assignment| assignment.binding.spec.schedule.is_some())
-            || staleness::exceptions_due(&set, then, now).next().is_some()
+        if staleness::assignments_due(&set, then, now).any(|assignment| {
+            assignment.policy.spec().is_automated()
+                && (assignment.binding.spec.schedule.is_some() || assignment.policy.spec().asks_outside())
+        }) || staleness::exceptions_due(&set, then, now).next().is_some()
         {
             self.replan();
         }
@@ -148,7 +165,7 @@ impl Worker {
             self.generated.entry(trigger.clone()).or_default().insert(key.clone());
             self.queue.add(Task::Generate, trigger.clone());
         }
-        let is_own_patch = self.patches.explains(&key, note);
+        let hops = self.patches.hops_behind(&key, note);
         for (task, _) in self.plan.subjects.iter().filter(|(_, resource)| resource.qualified() == key.kind) {
             // Answering every edit of a target would be a fight with whoever makes them.
             if *task == Task::Generate || note.is_new {
@@ -165,23 +182,28 @@ impl Worker {
             );
         }
         for (task, resource, namespace) in marks {
-            if task == Task::Generate || !is_own_patch {
-                self.mark(task, &resource, namespace);
+            if task == Task::Generate || hops <= existing::MAX_HOPS {
+                self.mark(task, &resource, namespace, hops);
             }
         }
     }
 
-    fn mark(&mut self, task: Task, resource: &ResourceType, namespace: Option<&str>) {
+    /// `hops` counts the patches that led to this.
+    fn mark(&mut self, task: Task, resource: &ResourceType, namespace: Option<&str>, hops: u8) {
         let kind = resource.qualified();
-        match namespace {
-            Some(name) if kind == "namespaces" => {
-                self.queue.add(task, Key { kind, namespace: String::new(), name: name.into() })
-            }
-            Some(_) if !resource.namespaced => {}
+        let keys = match namespace {
+            Some(name) if kind == "namespaces" => vec![Key { kind, namespace: String::new(), name: name.into() }],
+            Some(_) if !resource.namespaced => Vec::new(),
             _ => {
                 let objects = self.world.inventory.list(&kind, namespace).unwrap_or(Value::Undefined);
-                objects.items().iter().for_each(|object| self.queue.add(task, Key::of(&kind, object)));
+                objects.items().iter().map(|object| Key::of(&kind, object)).collect()
             }
+        };
+        for key in keys {
+            if task == Task::Patch {
+                self.patches.note_cause(&key, hops);
+            }
+            self.queue.add(task, key);
         }
     }
 
@@ -194,11 +216,12 @@ impl Worker {
     }
 
     async fn perform(&mut self, task: Task, key: Key) {
+        let before = self.journal.last_turn();
         let done = match task {
             Task::Generate => self.generate(&key).await,
             Task::Patch => self.patch_existing(&key).await,
         };
-        self.queue.settle(task, key, done);
+        self.queue.settle(task, key, done, self.journal.last_turn() != before);
     }
 
     /// A stored object as a request, if it can be acted on, and what is known around it.
@@ -214,6 +237,11 @@ impl Worker {
         }
         let is_ending = |object: &Value| object.at("metadata.deletionTimestamp").is_present();
         (!is_ending(object) && !facts.namespace.as_ref().is_ok_and(is_ending)).then_some((request, facts))
+    }
+
+    /// Adds to `facts` what the policies with this effect need from outside.
+    async fn look_up(&self, effect: Effect, request: &Request, facts: &mut Facts) {
+        self.lookups.complete_for(effect, request, facts, &self.world, PATIENCE).await;
     }
 
     fn objects<'a>(&'a self, resource: &'a ResourceType, namespace: &'a str) -> Objects<'a> {

@@ -40,7 +40,7 @@ impl Plan {
         for (assignment, resource) in set.automated(&kinds) {
             let needs = assignment.policy.spec().context.iter().map(|need| {
                 let is_namespaced = kinds.by_name(&need.resource).is_some_and(|context| context.namespaced);
-                (inventory.key(&need.resource), if is_namespaced { need.scope } else { Scope::Cluster })
+                (inventory.key(&need.key()), if is_namespaced { need.reach() } else { Scope::Cluster })
             });
             let read: Vec<_> =
                 needs.chain(source_key(assignment, &kinds).map(|(key, ..)| (key, Scope::Cluster))).collect();

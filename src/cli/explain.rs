@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::Exit;
 use super::check::job::{Job, JobOptions};
 use super::output::{self, BOLD, DIM, Format, note, plain, say};
-use crate::engine::{Assignment, Evaluation, Excuse, Facts, Outcome, Request, Subject, Violation, json};
+use crate::engine::{Assignment, Excuse, Outcome, Request, Subject, Violation, json};
 use crate::policy::{Effect, Json, Mode, Problems};
 
 #[derive(Args)]
@@ -50,7 +50,7 @@ pub async fn run(mut options: Options) -> Result<Exit> {
         options.job.cluster = true;
         options.job.prefers_cluster_rules = true;
     }
-    let job = Job::prepare(&options.paths, &options.job, Some(kind)).await?;
+    let job = Job::prepare(&options.paths, &mut options.job, Some(kind)).await?;
     job.notes.iter().for_each(|text| note!("note: {text}"));
     Problems::check(job.problems.clone())?;
     let resource =
@@ -70,12 +70,10 @@ pub async fn run(mut options: Options) -> Result<Exit> {
         namespaces.into_iter().collect::<Vec<_>>().join(", ")
     );
 
-    let (facts, (validated, _)) =
-        (Facts::gather(request, &job.inventory, &job.set.settings), job.as_validated(request));
+    let (facts, (validated, _)) = (job.facts(request), job.as_validated(request));
     let judge = |assignment: &std::sync::Arc<Assignment>| {
         let request = if assignment.effect() == Effect::Mutate { request } else { &validated };
-        Evaluation::new(&job.set, request, &job.inventory, &facts, job.now)
-            .judge(assignment, &|| job.set.settings.policy_timeout)
+        job.evaluation(request, &facts).judge(assignment, &|| job.set.settings.policy_timeout)
     };
     let concerns_kind = |assignment: &&std::sync::Arc<Assignment>| {
         job.set.triggers(assignment).iter().any(|trigger| trigger.kind.matches(&resource.group, &resource.kind))

@@ -21,7 +21,7 @@ pub struct PolicyOptions {
     /// A policy to apply
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     pub policy: Vec<String>,
-    /// A file or folder of policies, packs, bindings and exceptions
+    /// A file, folder or oci:// address of policies, packs, bindings and exceptions
     #[arg(short, long, value_name = "PATH")]
     pub policies: Vec<PathBuf>,
     /// Apply no pack unless one is named or bound
@@ -50,6 +50,8 @@ pub struct PolicyOptions {
     pub context: Vec<PathBuf>,
     #[command(flatten)]
     pub engine: EngineOptions,
+    #[command(flatten)]
+    pub remote: super::remote::RemoteOptions,
 }
 
 #[derive(Args, Clone)]
@@ -97,6 +99,9 @@ pub struct EngineOptions {
     /// The longest that one policy may take on one object
     #[arg(long, value_name = "DURATION", default_value = "1s", value_parser = duration)]
     policy_timeout: Duration,
+    /// The longest that an answer from a service or a registry is reused, and how often the audit asks again
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration)]
+    lookup_ttl: Duration,
 }
 
 #[derive(Args, Clone)]
@@ -164,6 +169,7 @@ impl EngineOptions {
             imports: ImportSettings { resources: self.resources.clone(), main_resources: self.main_resources.clone() },
             audit_only: false,
             policy_timeout: self.policy_timeout,
+            lookup_ttl: self.lookup_ttl,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use kube::api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions, PropagationPolicy};
+use kube::api::{DeleteParams, ListParams, Patch, PatchParams, PostParams, Preconditions, PropagationPolicy};
 use kube::core::Request;
 use kube::{Api, Client};
 
@@ -60,6 +60,13 @@ impl Objects<'_> {
     /// Undefined if there is none.
     pub async fn get(&self, name: &str) -> Result<Value, Refused> {
         Ok(answer(self.api().get_opt(name)).await?.map_or(Value::Undefined, |stored| stored.into_value(self.resource)))
+    }
+
+    /// An array; `None` if there are more than `limit`.
+    pub async fn list(&self, label_selector: &str, limit: u32) -> Result<Option<Value>, Refused> {
+        let page = answer(self.api().list(&ListParams::default().labels(label_selector).limit(limit))).await?;
+        let items: Vec<Value> = page.items.into_iter().map(|stored| stored.into_value(self.resource)).collect();
+        Ok(page.metadata.continue_.is_none_or(|token| token.is_empty()).then(|| items.into()))
     }
 
     /// Creates the object, or replaces the version that it names.

@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::adapters::Rule;
+use super::outside::ImageCheck;
 use super::{CompiledPolicy, Value};
 use crate::policy::{Binding, Effect, FailurePolicy, Mode};
 
+#[derive(Clone)]
 pub struct Assignment {
     pub binding: Arc<Binding>,
     pub policy: Arc<CompiledPolicy>,
@@ -15,6 +18,8 @@ pub struct Assignment {
     pub named: bool,
     pub parameters: Value,
     pub pinned: Pinned,
+    /// One for each rule of `verifyImages`.
+    pub(super) images: Vec<ImageCheck>,
 }
 
 /// The policy as it was at the versions that the binding pins.
@@ -32,6 +37,21 @@ impl Assignment {
 
     pub fn effect(&self) -> Effect {
         self.policy.effect()
+    }
+
+    /// Works out what rests on parameters alone, refusing those that it cannot be made from.
+    pub(super) fn settled(mut self) -> Result<Self, String> {
+        self.cleanup_schedule().and(self.clone_source())?;
+        if let Rule::Images(rules) = &self.policy.rule {
+            self.images = rules.settle(&self.parameters)?;
+        }
+        self.policy.calls.check(&self.parameters)?;
+        Ok(self)
+    }
+
+    /// Whether this is the mutation that pins a verified policy's tags.
+    pub fn is_pin(&self) -> bool {
+        self.effect() == Effect::Mutate && !self.images.is_empty()
     }
 
     /// The mode before schedules and labels.

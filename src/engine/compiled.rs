@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use super::adapters::{Derived, Rule};
+use super::outside::Calls;
 use super::parameters::Schema;
 use super::rego::Reads;
-use crate::policy::{Effect, Mode, Operation, Policy, PolicySpec, Problem, RegoModule, Scope, Source};
+use crate::policy::outside::Pin;
+use crate::policy::{Effect, Mode, Mutate, Operation, Policy, PolicySpec, Problem, RegoModule, Scope, Source};
 
 pub struct CompiledPolicy {
     pub document: Arc<Policy>,
@@ -15,6 +17,9 @@ pub struct CompiledPolicy {
     /// It says nothing about a stored object.
     pub admission_only: bool,
     pub(super) rule: Rule,
+    pub(super) calls: Calls,
+    /// The mutation that goes with `verifyImages`.
+    pub(super) pinner: Option<Arc<CompiledPolicy>>,
     pub(super) derived: Derived,
 }
 
@@ -22,19 +27,24 @@ impl CompiledPolicy {
     pub fn compile(document: &Arc<Policy>, libraries: &[RegoModule]) -> Result<Self, Problem> {
         let spec = &document.spec;
         let (rule, reads) = Rule::compile(document, libraries)?;
-        let matches = &spec.matches;
+        let (matches, calls) = (&spec.matches, Calls::compile(document)?);
         let judges_creation =
             matches.covers_object() && matches.operations_on("").any(|operation| operation == Operation::Create);
         Ok(Self {
             parameters: Schema::compile(document)?,
-            strict: spec.strict.unwrap_or_else(|| document.import.is_some() || reads.may_read(&["request"])),
+            strict: spec
+                .strict
+                .unwrap_or_else(|| document.import.is_some() || reads.may_read(&["request"]) || calls.reads_request),
             admission_only: reads.needs_user_at("request")
+                || calls.needs_user
                 || !judges_creation
                 || !matches.users.is_empty()
                 || !matches.groups.is_empty(),
             document: document.clone(),
             reads,
             rule,
+            calls,
+            pinner: pinner(document).map(|pinner| Self::compile(&pinner, libraries).map(Arc::new)).transpose()?,
             derived: Derived::default(),
         })
     }
@@ -53,7 +63,7 @@ impl CompiledPolicy {
 
     /// The declared context types that hold only the subject's namespace.
     pub fn namespaced_context(&self) -> impl Iterator<Item = &str> {
-        self.spec().context.iter().filter(|need| need.scope == Scope::Namespace).map(|need| need.resource.as_str())
+        self.spec().context.iter().filter(|need| need.reach() == Scope::Namespace).map(|need| need.resource.as_str())
     }
 
     /// The strongest mode that an imported policy asks for.
@@ -64,6 +74,21 @@ impl CompiledPolicy {
     pub fn fails_open(&self) -> bool {
         self.document.import.as_ref().is_some_and(|import| import.fails_open)
     }
+}
+
+fn pinner(verifier: &Policy) -> Option<Arc<Policy>> {
+    let furthest = verifier
+        .spec
+        .verify_images
+        .iter()
+        .map(|rule| rule.pin)
+        .max()
+        .filter(|pin| *pin > Pin::Nowhere && verifier.spec.mutate.is_none())?;
+    let mut pinner = verifier.clone();
+    let spec = &mut pinner.declared.spec;
+    spec.mutate = Some(Mutate { templates: furthest == Pin::Templates, ..Mutate::default() });
+    spec.matches.operations = vec![Operation::Create, Operation::Update];
+    Some(Arc::new(pinner))
 }
 
 /// Compiles each policy once, however often the set around it is rebuilt.

@@ -1,7 +1,8 @@
 //! Judges one request: matches, runs each policy, then works out what is excused.
 
-use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ use super::adapters::{Rule, Ruled, Ruling};
 use super::assignment::Pinned;
 use super::input::Scene;
 use super::matching::{Target, View};
+use super::outside::{Answers, Question};
 use super::rego::Run;
 use super::{
     Assignment, Excuse, Fields, Inventory, Outcome, PolicySet, Request, Settings, SyncState, Value, Verdict, Violation,
@@ -29,6 +31,7 @@ pub struct Facts {
     pub fresh: BTreeMap<String, Result<Value, String>>,
     /// Exceptions too new to be in the policy set.
     pub exceptions: Vec<Arc<Exception>>,
+    pub answers: Answers,
     /// Why the request cannot be judged at all.
     pub obstacle: Option<String>,
 }
@@ -50,6 +53,7 @@ impl Facts {
             owners: owners.unwrap_or_default(),
             fresh: BTreeMap::new(),
             exceptions: Vec::new(),
+            answers: Answers::new(),
             obstacle: (request.user.is_none() && request.object.field(json::TOO_DEEP).is_present())
                 .then(|| "the object is nested too deeply to be read".into()),
         }
@@ -70,6 +74,10 @@ pub struct Evaluation<'a> {
     pub(super) now: Timestamp,
     /// What a policy that changes things takes for the time.
     policy_time: Timestamp,
+    /// Whether mutation includes pinning images' tags.
+    pub(super) pins: bool,
+    /// Shared with the evaluations that this one starts.
+    pub(super) unanswered: Rc<RefCell<BTreeSet<Question>>>,
     /// The templates of the object and of the old object as Pods, built once for all policies.
     pods: [OnceCell<Value>; 2],
 }
@@ -82,7 +90,30 @@ impl<'a> Evaluation<'a> {
         facts: &'a Facts,
         now: Timestamp,
     ) -> Self {
-        Self { set, request, inventory, facts, now, policy_time: now, pods: Default::default() }
+        Self {
+            set,
+            request,
+            inventory,
+            facts,
+            now,
+            policy_time: now,
+            pins: false,
+            unanswered: Rc::default(),
+            pods: Default::default(),
+        }
+    }
+
+    /// For a mutation that will really be made.
+    pub fn pinning_images(self) -> Self {
+        Self { pins: true, ..self }
+    }
+
+    /// The same moment and rules, for another object.
+    pub(super) fn of<'b>(&'b self, request: &'b Request, facts: &'b Facts) -> Evaluation<'b> {
+        Evaluation {
+            unanswered: self.unanswered.clone(),
+            ..Evaluation::new(self.set, request, self.inventory, facts, self.now)
+        }
     }
 
     /// Shows templates the moment of an earlier generation, so that they give the same objects again.
@@ -168,7 +199,8 @@ impl<'a> Evaluation<'a> {
     }
 
     pub(super) fn scene<'s>(&'s self, assignment: &'s Assignment, view: View) -> Scene<'s> {
-        let wants_old = assignment.policy.reads.may_read(&["request", "oldObject"]);
+        let wants_old =
+            assignment.policy.reads.may_read(&["request", "oldObject"]) || assignment.policy.spec().asks_outside();
         Scene {
             main: self.shown(view, false),
             old: if wants_old { self.shown(view, true) } else { &Value::Undefined },
@@ -194,7 +226,7 @@ impl<'a> Evaluation<'a> {
             || (judges_change() && self.selects(assignment, self.shown(view, true)) == Ok(true)))
     }
 
-    fn selects(&self, assignment: &Assignment, object: &Value) -> Result<bool, String> {
+    pub(super) fn selects(&self, assignment: &Assignment, object: &Value) -> Result<bool, String> {
         let target =
             Target { request: self.request, object, namespace: &self.facts.namespace, ignores_namespace: false };
         let ignores_namespace =
@@ -220,7 +252,17 @@ impl<'a> Evaluation<'a> {
             let before =
                 Scene { main: &main, old: &Value::Undefined, operation: Operation::Create, subresource: "", ..scene };
             // An error on the predecessor excuses nothing.
-            let known = in_both(&violations, &run(&before).ok().flatten().unwrap_or_default().violations);
+            let mut earlier = run(&before).ok().flatten().unwrap_or_default().violations;
+            // A tag in a template may have been moved since the template was admitted.
+            if !assignment.images.is_empty()
+                && self.request.resource.is("", "Pod")
+                && self.request.operation == Operation::Create
+            {
+                earlier.retain(|violation| {
+                    violation.value.as_ref().and_then(Value::text).is_some_and(|image| image.contains('@'))
+                });
+            }
+            let known = in_both(&violations, &earlier);
             violations
                 .iter_mut()
                 .zip(known)
@@ -237,7 +279,10 @@ impl<'a> Evaluation<'a> {
 
     /// The violations at the binding's pin, then those that only today's rule finds.
     fn run_as_pinned(&self, assignment: &Assignment, scene: &Scene, limit: &dyn Fn() -> Duration) -> Ruled {
-        let run = |scene: &Scene| self.rule_on(&assignment.policy, scene, Run { now: self.now, limit: limit() });
+        let run = |scene: &Scene| match (&assignment.policy.rule, Run { now: self.now, limit: limit() }) {
+            (Rule::Images(rules), run) => Ok(Some(self.verify_images(assignment, rules, scene, run)?.into())),
+            (_, run) => self.rule_on(&assignment.policy, scene, run),
+        };
         let mut pinned = match &assignment.pinned {
             Pinned::Unchanged => return run(scene),
             Pinned::Absent => Ruling::default(),

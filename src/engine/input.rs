@@ -1,6 +1,6 @@
 //! Builds a policy's `input`, leaving out what the policy cannot read.
 
-use super::{CompiledPolicy, Evaluation, Subject, Value, json, object};
+use super::{CompiledPolicy, Evaluation, Fields, Subject, Value, json, object};
 use crate::policy::{Operation, Scope};
 
 /// The part of the input that differs between judging a request and judging what came before it.
@@ -37,13 +37,14 @@ impl Evaluation<'_> {
             }
             let namespace =
                 if read(&["context", "namespace"]) { self.facts.namespace.clone()? } else { Value::Undefined };
-            fields.push(("context", object([cluster, resources, ("namespace", namespace)])));
+            let calls = if read(&["context", "calls"]) { self.call_answers(policy, scene)? } else { Value::Undefined };
+            fields.push(("context", object([cluster, resources, ("namespace", namespace), ("calls", calls)])));
         }
         let custom = settings.policy_input.iter().filter(|(key, _)| read(&[key]));
         Ok(object(fields.into_iter().chain(custom.map(|(key, value)| (key.as_str(), json::to_value(value))))))
     }
 
-    fn request_input(&self, scene: &Scene) -> Value {
+    pub(super) fn request_input(&self, scene: &Scene) -> Value {
         object([
             ("operation", scene.operation.as_str().into()),
             ("userInfo", self.request.user.as_ref().map_or(Value::Undefined, |user| user.0.clone())),
@@ -54,16 +55,19 @@ impl Evaluation<'_> {
     }
 
     pub(super) fn resources(&self, policy: &CompiledPolicy) -> Result<Value, String> {
-        let mut resources = Vec::new();
+        let mut resources = Vec::<(&str, Value)>::new();
         for need in &policy.spec().context {
-            let objects = match (need.scope, self.facts.fresh.get(&need.resource)) {
+            let objects = match (need.reach(), self.facts.fresh.get(&need.resource)) {
                 (Scope::Namespace, Some(fresh)) => fresh.clone(),
                 (Scope::Namespace, None) => {
                     self.inventory.list(&need.resource, Some(self.request.governing_namespace()))
                 }
-                (Scope::Cluster, _) => self.inventory.list(&need.resource, None),
+                (Scope::Cluster, _) => self.inventory.list(&need.key(), None),
             };
-            resources.push((need.resource.as_str(), objects?));
+            match resources.iter_mut().find(|(known, _)| *known == need.resource) {
+                Some((_, known)) if need.name.is_some() => *known = [known.items(), objects?.items()].concat().into(),
+                _ => resources.push((&need.resource, objects?)),
+            }
         }
         Ok(object(resources))
     }

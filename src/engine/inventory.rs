@@ -87,6 +87,10 @@ impl Inventory {
     pub fn list(&self, name: &str, namespace: Option<&str>) -> Result<Value, String> {
         let namespace =
             namespace.filter(|_| self.kinds.load().by_name(name).is_none_or(|resource| resource.namespaced));
+        if let (true, [resource, namespace, name]) = (self.complete, name.splitn(3, '/').collect::<Vec<_>>().as_slice())
+        {
+            return Ok(Vec::from_iter(self.get(&self.key(resource), namespace, name)).into());
+        }
         let types = self.types.read();
         let stock = match types.get(&self.key(name)) {
             Some(stock @ Stock { state: SyncState::Synced, .. }) => stock,

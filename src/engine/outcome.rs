@@ -151,8 +151,10 @@ impl Outcome {
         }
     }
 
-    pub fn ran_out_of_time(&self) -> bool {
-        self.verdict == Verdict::Error && self.reason.as_ref().is_some_and(|why| why.contains(OUT_OF_TIME))
+    /// Whether an error may be that of a busy moment, or of a service that is down.
+    pub fn may_pass_on_retry(&self) -> bool {
+        let ran_out_of_time = self.reason.as_ref().is_some_and(|why| why.contains(OUT_OF_TIME));
+        self.verdict == Verdict::Error && (ran_out_of_time || self.assignment.policy.spec().asks_outside())
     }
 
     /// The strongest action that this outcome calls for.

@@ -194,17 +194,15 @@ impl<'a> Resolver<'a> {
             named: wanted.named,
             parameters: to_value(current),
             pinned,
+            images: Vec::new(),
             policy,
         };
-        let unusable = |why| {
-            wanted
-                .policy
-                .place
-                .at(assignment.effect().as_str())
-                .problem(format!("policy `{}`: {why}", assignment.name()))
-        };
-        assignment.check_effect().map_err(unusable)?;
-        Ok(assignment)
+        let place = wanted.policy.place.at(if wanted.policy.spec.verify_images.is_empty() {
+            assignment.effect().as_str()
+        } else {
+            "verifyImages"
+        });
+        assignment.settled().map_err(|why| place.problem(format!("policy `{}`: {why}", wanted.policy.name)))
     }
 
     /// Flags over the binding, over its packs, over the defaults.

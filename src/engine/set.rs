@@ -6,10 +6,14 @@ use std::sync::Arc;
 use super::matching::{self, View};
 use super::resolve::{Fault, Resolver};
 use super::{Assignment, Compiler, Inventory, Request, Selection, Settings, workload};
-use crate::policy::{Catalog, Effect, Glob, KindPattern, Kinds, Operation, PolicySpec, Problems, ResourceType, Source};
+use crate::policy::{
+    Catalog, Effect, Glob, KindPattern, Kinds, Mode, Operation, PolicySpec, Problems, ResourceType, Source,
+};
 
 pub struct PolicySet {
     pub assignments: Vec<Arc<Assignment>>,
+    /// The mutations that pin the tags of enforced `verifyImages` policies.
+    pins: Vec<Arc<Assignment>>,
     /// What the assignments were made from, and the exceptions.
     pub catalog: Catalog,
     pub settings: Settings,
@@ -51,7 +55,14 @@ impl PolicySet {
         let (faults, fatal): (Vec<_>, Vec<_>) = resolver.faults.into_iter().partition(|fault| fault.resource.is_some());
         Problems::check(fatal.into_iter().map(|fault| fault.problem).collect())?;
         let notes = resolver.notes.into_iter().collect::<BTreeSet<_>>().into_iter().collect();
+        let pin = |verifier: &Arc<Assignment>| {
+            Some(Arc::new(Assignment { policy: verifier.policy.pinner.clone()?, ..(**verifier).clone() }))
+        };
+        let may_enforce = |verifier: &&Arc<Assignment>| {
+            !settings.audit_only && (verifier.mode() == Mode::Enforce || verifier.binding.spec.schedule.is_some())
+        };
         Ok(Self {
+            pins: assignments.iter().filter(may_enforce).filter_map(pin).collect(),
             assignments,
             catalog: catalog.clone(),
             settings: settings.clone(),
@@ -66,7 +77,7 @@ impl PolicySet {
     }
 
     pub fn with_effect(&self, effect: Effect) -> impl Iterator<Item = &Arc<Assignment>> {
-        self.assignments.iter().filter(move |assignment| assignment.effect() == effect)
+        self.assignments.iter().chain(&self.pins).filter(move |assignment| assignment.effect() == effect)
     }
 
     /// The assignments whose kinds, operations and subresources fit the request.
@@ -80,6 +91,10 @@ impl PolicySet {
         judgeable.then(|| {
             matching::view(assignment, &request.resource, &request.subresource, request.operation, &self.settings)
         })?
+    }
+
+    pub fn asks_outside(&self) -> bool {
+        self.assignments.iter().any(|assignment| assignment.policy.spec().asks_outside())
     }
 
     /// Whether any Exception names an assignment's policy.
@@ -97,7 +112,7 @@ impl PolicySet {
             .iter()
             .filter(|assignment| is_run(assignment.policy.spec()))
             .flat_map(|assignment| &assignment.policy.spec().context);
-        needs.map(|need| need.resource.clone()).collect()
+        needs.map(|need| need.key()).collect()
     }
 
     /// Whether an assignment judges a type's stored objects. A wildcard does not reach Secrets, which

@@ -29,6 +29,8 @@ pub struct Settings {
     pub policy_labels: BTreeMap<String, String>,
     pub audit_only: bool,
     pub policy_timeout: Duration,
+    /// The longest that an answer from outside is relied on.
+    pub lookup_ttl: Duration,
 }
 
 impl Default for Settings {
@@ -48,6 +50,7 @@ impl Default for Settings {
             policy_labels: BTreeMap::new(),
             audit_only: false,
             policy_timeout: Duration::from_secs(1),
+            lookup_ttl: Duration::from_secs(300),
         }
     }
 }

@@ -32,7 +32,12 @@ const CLOCK_SECONDS: i64 = 60;
 /// The assignments whose results the passing of time alone may have changed.
 pub fn assignments_due(set: &PolicySet, then: Timestamp, now: Timestamp) -> impl Iterator<Item = &Arc<Assignment>> {
     let is_new_minute = then.as_second() / CLOCK_SECONDS != now.as_second() / CLOCK_SECONDS;
+    let period = set.settings.lookup_ttl.as_secs().clamp(1, u32::MAX.into()) as i64;
+    let answers_are_old = then.as_second() / period != now.as_second() / period;
     set.assignments.iter().filter(move |assignment| {
+        if answers_are_old && assignment.policy.spec().asks_outside() {
+            return true;
+        }
         let schedule = assignment.binding.spec.schedule.as_ref();
         is_new_minute
             && (assignment.policy.reads.clock

@@ -16,6 +16,7 @@ mod kinds;
 pub mod library;
 pub mod manifest;
 mod matching;
+pub mod outside;
 mod pack;
 pub mod path;
 mod problem;

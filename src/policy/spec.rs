@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::outside::{Call, ImageRule, is_object_name};
 use super::{Cleanup, Document, Effect, Generate, Json, Match, Mutate, Place, Problem};
 
 /// One rule, and the objects that it is about.
@@ -30,6 +31,9 @@ pub struct PolicySpec {
     /// The other objects that the policy reads.
     #[serde(default)]
     pub context: Vec<ContextNeed>,
+    /// Questions for services and for the API server, by the name of their answers in `input.context.calls`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub calls: BTreeMap<String, Call>,
     /// Deny even violations that the old object had. By default, only if the policy reads `input.request`.
     #[serde(default)]
     pub strict: Option<bool>,
@@ -41,6 +45,8 @@ pub struct PolicySpec {
     pub generate: Option<Generate>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cleanup: Option<Cleanup>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub verify_images: Vec<ImageRule>,
 }
 
 /// Exactly one of `rego`, `cel`, `pattern` and `anyPattern`.
@@ -99,13 +105,31 @@ pub struct Validation {
     pub reason: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ContextNeed {
     /// A plural, or `plural.group` where plurals collide.
     pub resource: String,
     #[serde(default)]
     pub scope: Scope,
+    /// Only this object, as NAMESPACE/NAME or, if it is cluster-scoped, NAME.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+}
+
+impl ContextNeed {
+    /// What is watched for it: `TYPE`, or `TYPE/NAMESPACE/NAME`.
+    pub fn key(&self) -> String {
+        match &self.name {
+            Some(name) => format!("{}/{}{name}", self.resource, if name.contains('/') { "" } else { "/" }),
+            None => self.resource.clone(),
+        }
+    }
+
+    /// Whose policies a change to it concerns.
+    pub fn reach(&self) -> Scope {
+        if self.name.is_some() { Scope::Cluster } else { self.scope }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
@@ -178,6 +202,11 @@ impl PolicySpec {
         self.generate.is_some() || self.cleanup.is_some() || self.mutate.as_ref().is_some_and(|mutate| mutate.existing)
     }
 
+    /// Whether it needs answers from outside the cache.
+    pub fn asks_outside(&self) -> bool {
+        !self.calls.is_empty() || !self.verify_images.is_empty()
+    }
+
     pub fn rego(&self) -> Option<&String> {
         match self.effect() {
             Effect::Validate => self.validate.as_ref()?.rego.as_ref(),
@@ -198,14 +227,32 @@ impl PolicySpec {
             let problem = place.at("match.operations").problem("no request has these operations and subresources");
             return Err(problem.hint("CONNECT goes with exec, attach, portforward and proxy; eviction is a CREATE"));
         }
+        let item = |list: &str, index: usize| place.at(&format!("{list}[{index}]"));
+        self.calls.iter().try_for_each(|(name, call)| call.check(&place.at("calls").at(name)))?;
+        self.verify_images.iter().enumerate().try_for_each(|(index, rule)| rule.check(&item("verifyImages", index)))?;
+        let is_misnamed =
+            |need: &ContextNeed| need.name.as_ref().is_some_and(|name| !name.splitn(2, '/').all(is_object_name));
+        if let Some(index) = self.context.iter().position(is_misnamed) {
+            return Err(item("context", index).problem("`name` is NAMESPACE/NAME, or NAME for a cluster-scoped object"));
+        }
+        if self.is_automated() && self.calls.values().any(|call| call.access_review.is_some()) {
+            return Err(place.at("calls").problem("a stored object has no requester whose access could be reviewed"));
+        }
         match (&self.validate, &self.mutate, &self.generate, &self.cleanup) {
+            (None, None, None, None) if !self.verify_images.is_empty() && matches.names_kind("", "Pod") => {}
+            _ if !self.verify_images.is_empty() => {
+                let problem =
+                    place.at("verifyImages").problem("`verifyImages` stands alone, in a policy that matches Pod");
+                return Err(problem
+                    .hint("workloads are covered through their templates; name a custom kind with --workload-kind"));
+            }
             (Some(validate), None, None, None) => validate.check(place)?,
             (None, Some(mutate), None, None) => mutate.check(matches, place)?,
             (None, None, Some(generate), None) => generate.check(matches, place)?,
             (None, None, None, Some(cleanup)) => cleanup.check(matches, place)?,
             _ => {
                 let problem = place.problem("a policy does exactly one thing");
-                return Err(problem.hint("give one of `validate`, `mutate`, `generate` and `cleanup`"));
+                return Err(problem.hint("give one of `validate`, `mutate`, `generate`, `cleanup` and `verifyImages`"));
             }
         }
         let is_plural = |name: &str| !name.is_empty() && !name.contains(|c: char| c.is_uppercase() || c == '/');

@@ -17,6 +17,8 @@ pub struct SuiteSpec {
     pub parameters: BTreeMap<String, Json>,
     #[serde(default)]
     pub context: Vec<Json>,
+    #[serde(default)]
+    pub answers: Vec<Recorded>,
     pub cases: Vec<Case>,
 }
 
@@ -38,6 +40,8 @@ pub struct Case {
     pub parameters: BTreeMap<String, Json>,
     #[serde(default)]
     pub context: Vec<Json>,
+    #[serde(default)]
+    pub answers: Vec<Recorded>,
     pub request: Option<CaseRequest>,
     pub now: Option<Timestamp>,
 }
@@ -93,4 +97,21 @@ pub struct CaseRequest {
     pub user_info: Option<Json>,
     pub old_object: Option<Json>,
     pub options: Option<Json>,
+}
+
+/// What the outside world said, or is to be taken to say, of a `call` or an `image`.
+#[derive(Clone, Debug, Default, Deserialize, serde::Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Recorded {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image: Option<String>,
+    /// A digest of the whole question. Without it, the answer serves any under that name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub question: Option<String>,
+    #[serde(default)]
+    pub answer: Json,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
 }

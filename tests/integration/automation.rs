@@ -216,6 +216,51 @@ fn templates_have_a_steady_time_and_seed_and_a_trigger_reaches_only_its_own_name
 }
 
 #[test]
+fn a_sync_keeps_what_others_own_and_a_lost_binding_deletes_nothing() {
+    let cluster = Cluster::take();
+    let (scope, other) = (Scope::new(&cluster), Scope::new(&cluster));
+    let ns = scope.namespace();
+    let claim = object(
+        "v1",
+        "PersistentVolumeClaim",
+        "",
+        "data",
+        json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}),
+    );
+    let policy = |label: &str, more: &[&Value]| {
+        let labelled = with(
+            &with(&claim, "/metadata/labels/version", label.into()),
+            "/metadata/finalizers",
+            json!(["a.example/own"]),
+        );
+        generator("storage", "Namespace", json!({"sync": true, "objects": ([&[&labelled], more].concat())}))
+    };
+    let (binding, second) = (
+        scope.binding(&["storage"], json!({})),
+        with(&other.binding(&["storage"], json!({})), "/metadata/name", "a-second".into()),
+    );
+    let server = scope.serve(&[&policy("one", &[&config_map("", "extra", json!({}))]), &binding, &second]);
+    let (data, extra) = (at(&ns, "persistentvolumeclaims", "data"), at(&ns, "configmaps", "extra"));
+    server.await_events("--type generated", 2);
+    cluster.patch(
+        &data,
+        json!({"metadata": {"finalizers": ["a.example/own", "b.example/theirs"]}, "spec": {"volumeName": "bound"}}),
+    );
+    server.folder.write("rules.yaml", stream(&[&policy("two", &[]), &binding, &second]));
+    wait_until("the update, and the dropped kind to go", || {
+        cluster.get(&data)["metadata"]["labels"]["version"] == "two" && !cluster.exists(&extra)
+    });
+    let synced = cluster.get(&data);
+    assert_eq!((&synced["spec"]["volumeName"], items(&synced["metadata"]["finalizers"]).len()), (&json!("bound"), 2));
+
+    server.folder.write("rules.yaml", stream(&[&policy("three", &[]), &second]));
+    let witness = at(&other.namespace(), "persistentvolumeclaims", "data");
+    wait_until("the other binding's work", || cluster.get(&witness)["metadata"]["labels"]["version"] == "three");
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    assert_eq!(cluster.get(&data), synced);
+}
+
+#[test]
 fn a_cache_that_lags_deletes_nothing() {
     let cluster = Cluster::take();
     let (scope, relay) = (Scope::new(&cluster), cluster.relay());
@@ -429,6 +474,12 @@ fn nobody_gains_rights_by_writing_a_policy_or_a_mark() {
     assert_eq!(status, 403);
     assert_contains(
         text(&reply["message"]),
-        "[rights-guard] setting the label parapet.dev/generated takes the right to delete the object",
+        "[rights-guard] changing the label parapet.dev/generated or its annotations takes the right to delete the object",
     );
+    let generated = at(&scope.namespace(), "resourcequotas", "default-quota");
+    cluster.await_object(&generated);
+    let edit = |metadata: Value| cluster.call(&author, Method::PATCH, &generated, &json!({"metadata": metadata})).0;
+    assert_eq!(edit(json!({"labels": {"parapet.dev/generated": null}})), 403);
+    assert_eq!(edit(json!({"annotations": {"parapet.dev/generated-at": "2099-01-01T00:00:00Z"}})), 403);
+    assert_eq!(edit(json!({"annotations": {"note": "theirs"}})), 200);
 }

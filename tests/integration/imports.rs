@@ -342,12 +342,12 @@ fn what_is_not_supported_is_refused_by_name() {
         (
             vec![object("mutations.gatekeeper.sh/v1", "Assign", "", "a", json!({}))],
             "Gatekeeper's mutator Assign is not supported",
-            "keep Gatekeeper",
+            "write it as a Policy with `mutate`",
         ),
         (
             vec![object("externaldata.gatekeeper.sh/v1beta1", "Provider", "", "a", json!({}))],
             "external data Provider is not supported",
-            "keep Gatekeeper",
+            "as a Policy with `calls`",
         ),
         (vec![constraint("Absent", "a", json!({}))], "no ConstraintTemplate defines Absent", "load its template"),
         (vec![reads_inventory, constraint("Reader", "a", json!({}))], "nothing says which types", "Config or SyncSet"),

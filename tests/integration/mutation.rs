@@ -90,6 +90,22 @@ fn alternatives_do_not_pile_up_and_an_excused_edit_shifts_no_other() {
 }
 
 #[test]
+fn ports_differ_by_protocol_and_what_is_being_deleted_is_left_alone() {
+    let (udp, tcp) = (json!({"name": "dns", "port": 53, "protocol": "UDP"}), json!({"name": "dns-tcp", "port": 53}));
+    let rule =
+        json!({"default": {"metadata": {"finalizers": ["a.example/backup"]}}, "set": {"spec": {"ports": [tcp]}}});
+    let server = mutating(&[&mutation("dns", "Service", rule)]);
+    let given = object("v1", "Service", "shop", "dns", json!({"ports": [udp]}));
+    let (_, mutated) = server.mutate(&create(&given));
+    assert_eq!(mutated["spec"]["ports"], json!([udp, tcp]));
+    let ending = with(&mutated, "/metadata/deletionTimestamp", "2027-01-01T00:00:00Z".into());
+    assert_eq!(
+        server.mutate(&update(&ending, &with(&ending, "/metadata/finalizers", Value::Null))).0.patch(),
+        json!([])
+    );
+}
+
+#[test]
 fn policies_run_in_name_order_until_the_object_rests_and_lint_names_rivals() {
     let label = |name, value: &str| mutation(name, "Pod", json!({"set": {"metadata": {"labels": {"winner": value}}}}));
     let sidecar =

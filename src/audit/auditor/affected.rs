@@ -82,7 +82,10 @@ impl Auditor {
         if assignments.is_empty() && exceptions.is_empty() {
             return;
         }
-        self.is_catching_up = true;
+        // Asking again what was asked before is routine, and leaves nothing unknown.
+        self.is_catching_up |= cause != Cause::Time
+            || !exceptions.is_empty()
+            || assignments.iter().any(|assignment| !assignment.policy.spec().asks_outside());
         let reason = for_all(cause);
         for resource in self.plan.subjects.clone().values() {
             let everywhere = assignments.iter().any(|assignment| self.world.set.bears_on_stored(assignment, resource))

@@ -3,6 +3,7 @@
 mod affected;
 mod report;
 mod retries;
+mod waiting;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -33,6 +34,7 @@ pub struct Auditor {
     plan: Plan,
     backlog: Backlog,
     retries: Retries,
+    waiting: waiting::Waiting,
     /// Whether the pass under way follows a new rule or a relist, and so may yet find anything.
     is_catching_up: bool,
     run: String,
@@ -59,6 +61,7 @@ impl Auditor {
             plan: Plan::default(),
             backlog: Backlog::default(),
             retries: Retries::default(),
+            waiting: waiting::Waiting::default(),
             is_catching_up: false,
             run: format!("{:016x}", rand::random::<u64>()),
             reported: HashMap::new(),
@@ -75,7 +78,7 @@ impl Auditor {
         self.replan(true);
         rules::TYPES.iter().for_each(|key| self.declare_all(key));
         loop {
-            let can_work = !self.backlog.is_empty() && self.owners_are_listed();
+            let can_work = self.has_work() && self.owners_are_listed();
             let mail = self.inbox.take(if can_work { Duration::ZERO } else { IDLE });
             if self.audit.world.has_changed()? {
                 let world = self.audit.world.borrow_and_update().clone();
@@ -98,7 +101,7 @@ impl Auditor {
     }
 
     fn sweep(&mut self) {
-        if self.backlog.is_in_pass() || self.unswept.is_empty() {
+        if self.backlog.is_in_pass() || !self.waiting.is_empty() || self.unswept.is_empty() {
             return;
         }
         // A listing that is still in the inbox has not been judged yet.
@@ -112,7 +115,7 @@ impl Auditor {
     }
 
     fn pulse(&mut self) {
-        self.is_catching_up &= self.backlog.is_in_pass();
+        self.is_catching_up &= self.backlog.is_in_pass() || !self.waiting.is_empty();
         let unknown = self.unknowns();
         let is_whole = self.unswept.iter().all(|key| matches!(self.world.inventory.state(key), SyncState::Failed(_)));
         self.audit.reports.iter().filter(|_| is_whole).for_each(|reports| reports.start());

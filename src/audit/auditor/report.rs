@@ -22,12 +22,16 @@ struct Moment<'a> {
 
 impl Auditor {
     pub(super) fn report_some(&mut self) {
-        let (world, started) = (self.world.clone(), Instant::now());
-        let (mut judge, mut findings) = (Judge::new(&world), Findings { run: self.run.clone(), ..Findings::default() });
+        let (world, lookups, started) = (self.world.clone(), self.audit.lookups.clone(), Instant::now());
+        let (mut judge, mut findings) = (
+            Judge::new(&world, &lookups, self.runtime.clone()),
+            Findings { run: self.run.clone(), ..Findings::default() },
+        );
         while findings.subjects.len() < BATCH_SUBJECTS
             && started.elapsed() < BATCH_TIME
-            && let Some((key, Pending { versions, reasons, .. })) = self.backlog.next()
+            && let Some((key, Pending { versions, reasons, .. }, answers)) = self.next_ready()
         {
+            judge.answers = answers;
             let type_key = key.resource.qualified();
             // The last results of a type that cannot be read stay, and the pulse says that they are unknown.
             if !self.plan.subjects.contains_key(&type_key) || world.inventory.state(&type_key) != SyncState::Synced {
@@ -90,7 +94,7 @@ impl Auditor {
             }
             return;
         };
-        if judged.outcomes.iter().any(|(outcome, _)| outcome.ran_out_of_time()) {
+        if judged.outcomes.iter().any(|(outcome, _)| outcome.may_pass_on_retry()) {
             self.retries.add(key.clone());
         }
         let (results, details, workload) = (judged.results(), judged.details(), judged.workload());

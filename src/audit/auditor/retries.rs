@@ -1,4 +1,4 @@
-//! Subjects on which a policy ran out of time. A busy moment must not leave a lasting error.
+//! Subjects on which a policy ran out of time, or got no answer. A busy moment must not leave a lasting error.
 
 use std::collections::HashSet;
 use std::time::{Duration, Instant};

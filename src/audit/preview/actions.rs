@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use crate::engine::{Evaluation, Facts, Fields, Request, Subject, Value, Verdict, World};
+use crate::audit::judge::Judge;
+use crate::engine::{Evaluation, Fields, Request, Subject, Value, Verdict, World};
 use crate::ledger::{Breach, EventType, PlannedAction, PreviewResult};
 use crate::policy::Effect;
 
-pub fn survey(World { set, inventory }: &World, namespace: Option<&str>, result: &mut PreviewResult) {
+pub fn survey(World { set, inventory }: &World, judge: &Judge, namespace: Option<&str>, result: &mut PreviewResult) {
     let (kinds, limit) = (inventory.kinds(), || set.settings.policy_timeout);
     for resource in set.automated(&kinds).map(|(_, resource)| resource).collect::<BTreeSet<_>>() {
         let objects = inventory.list(&resource.qualified(), namespace).map_err(|why| result.unknown.push(why));
@@ -17,7 +18,7 @@ pub fn survey(World { set, inventory }: &World, namespace: Option<&str>, result:
             if namespace.is_some_and(|only| only != request.governing_namespace()) {
                 continue;
             }
-            let facts = Facts::gather(&request, inventory, &set.settings);
+            let facts = judge.facts(&request, &[Effect::Mutate, Effect::Generate, Effect::Cleanup]);
             let evaluation = Evaluation::new(set, &request, inventory, &facts, Timestamp::now());
             let judged = |effect| {
                 set.candidates(effect, &request).filter_map(|assignment| evaluation.judge(assignment, &limit)).collect()

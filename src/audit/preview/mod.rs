@@ -17,19 +17,26 @@ use crate::engine::{
     object, ownership,
 };
 use crate::ledger::{Breach, Exemption, Link, PreviewRequest, PreviewResult, Violator};
+use crate::lookup::Lookups;
 use crate::policy::library::DEFAULT_PACKS;
 use crate::policy::{Binding, BindingSpec, Catalog, Mode, Problem, Problems};
 
 const POLL: Duration = Duration::from_millis(500);
 const HOLDER: &str = "preview";
 
-pub async fn answer_jobs(link: Link, world: watch::Receiver<World>, cache: Option<Arc<Cache>>) -> Result<()> {
+pub async fn answer_jobs(
+    link: Link,
+    world: watch::Receiver<World>,
+    cache: Option<Arc<Cache>>,
+    lookups: Arc<Lookups>,
+) -> Result<()> {
     loop {
         tokio::time::sleep(POLL).await;
         let live = world.borrow().clone();
         // The courier already reports a hub that cannot be reached.
         let Ok(Some(job)) = link.claim_preview(&live.set.settings.cluster_name).await else { continue };
-        let answer = run(job.request, live, cache.as_deref()).await.map_err(|error| format!("{error:#}"));
+        let answer =
+            run(job.request, live, cache.as_deref(), lookups.clone()).await.map_err(|error| format!("{error:#}"));
         cache.iter().for_each(|cache| cache.keep_only(HOLDER, Wanted::default()));
         if let Err(error) = link.answer_preview(job.id, &answer).await {
             tracing::warn!("cannot deliver a preview: {error:#}");
@@ -37,7 +44,12 @@ pub async fn answer_jobs(link: Link, world: watch::Receiver<World>, cache: Optio
     }
 }
 
-async fn run(request: PreviewRequest, live: World, cache: Option<&Cache>) -> Result<PreviewResult> {
+async fn run(
+    request: PreviewRequest,
+    live: World,
+    cache: Option<&Cache>,
+    lookups: Arc<Lookups>,
+) -> Result<PreviewResult> {
     let set = tokio::task::block_in_place(|| enforcing(&request, &live.set))?;
     if let Some(cache) = cache {
         let kinds = live.inventory.kinds();
@@ -54,10 +66,10 @@ async fn run(request: PreviewRequest, live: World, cache: Option<&Cache>) -> Res
     }
     let world = World { set: Arc::new(set), inventory: live.inventory };
     // A thread of its own, since its priority cannot be raised again.
-    let (done, result) = tokio::sync::oneshot::channel();
+    let ((done, result), runtime) = (tokio::sync::oneshot::channel(), tokio::runtime::Handle::current());
     std::thread::Builder::new().stack_size(crate::engine::STACK_BYTES).spawn(move || {
         super::yield_to_admission();
-        done.send(survey(&world, request.namespace.as_deref())).is_ok()
+        done.send(survey(&world, Judge::new(&world, &lookups, runtime), request.namespace.as_deref())).is_ok()
     })?;
     Ok(result.await?)
 }
@@ -101,8 +113,8 @@ fn enforcing(request: &PreviewRequest, live: &PolicySet) -> Result<PolicySet, Pr
     )
 }
 
-fn survey(world: &World, namespace: Option<&str>) -> PreviewResult {
-    let (mut judge, mut result, mut violators) = (Judge::new(world), PreviewResult::default(), BTreeMap::new());
+fn survey(world: &World, mut judge: Judge, namespace: Option<&str>) -> PreviewResult {
+    let (mut result, mut violators) = (PreviewResult::default(), BTreeMap::new());
     let is_missing = |name: &&str| world.inventory.get("namespaces", "", name).is_none();
     result.unknown.extend(namespace.filter(is_missing).map(|name| format!("there is no namespace {name}")));
     for resource in world
@@ -135,7 +147,7 @@ fn survey(world: &World, namespace: Option<&str>) -> PreviewResult {
             }
         }
     }
-    actions::survey(world, namespace, &mut result);
+    actions::survey(world, &judge, namespace, &mut result);
     result.unknown.sort();
     result.unknown.dedup();
     result.violators = violators.into_values().collect();

@@ -24,7 +24,7 @@ pub struct Options {
     /// A policy to try
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     policy: Vec<String>,
-    /// A file or folder of policies, packs and bindings to try
+    /// A file, folder or oci:// address of policies, packs and bindings to try
     #[arg(short, long, value_name = "PATH")]
     policies: Vec<PathBuf>,
     /// Set a parameter to a YAML value
@@ -49,9 +49,12 @@ pub struct Options {
     cluster: Option<String>,
     #[command(flatten)]
     hub: HubOptions,
+    #[command(flatten)]
+    remote: crate::cli::remote::RemoteOptions,
 }
 
-pub async fn run(options: Options) -> Result<Exit> {
+pub async fn run(mut options: Options) -> Result<Exit> {
+    options.remote.fetch_all(&mut options.policies, |warning| note!("note: {warning}")).await?;
     let hub = options.hub.running()?;
     let read = |file: files::Found| {
         Ok(PolicyFile { name: files::display_name(&file.path), text: files::read_text(&file.path)? })

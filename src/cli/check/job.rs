@@ -1,9 +1,10 @@
 //! What `check` and `explain` work on: rules, objects and context, from files or from a cluster.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use jiff::Timestamp;
 
@@ -13,12 +14,15 @@ use crate::cli::options::{ClusterOptions, PolicyOptions};
 use crate::cli::output::note;
 use crate::cli::rules::Rules;
 use crate::cluster::{Cache, Cluster, Wanted};
+use crate::engine::outside::{Answers, MAX_ROUNDS, Question};
 use crate::engine::{
     Evaluation, Facts, Inventory, Mutated, Outcome, PolicySet, Request, SyncState, Value, Verdict, apply_defaults,
     ownership,
 };
+use crate::lookup::Lookups;
 use crate::policy::manifest::Manifests;
-use crate::policy::{Catalog, Document, Effect, GROUP, Mode, Problem, Problems, Source, crd};
+use crate::policy::suite::Recorded;
+use crate::policy::{Catalog, Document, Effect, GROUP, Mode, Problem, Problems, Source, crd, files};
 
 #[derive(Args)]
 pub struct JobOptions {
@@ -40,6 +44,12 @@ pub struct JobOptions {
     /// The time that policies, schedules and expiries see
     #[arg(long, value_name = "RFC3339")]
     now: Option<Timestamp>,
+    /// Look nothing up: take services' and registries' answers from this file
+    #[arg(long, value_name = "FILE", conflicts_with = "record_answers")]
+    answers: Option<PathBuf>,
+    /// Write the answers that were looked up to this file
+    #[arg(long, value_name = "FILE")]
+    record_answers: Option<PathBuf>,
     #[command(flatten)]
     connection: ClusterOptions,
     #[command(flatten)]
@@ -52,18 +62,23 @@ pub enum RulesFrom {
 }
 
 pub struct Job {
-    pub set: PolicySet,
+    pub set: Arc<PolicySet>,
     pub inventory: Arc<Inventory>,
     pub objects: Vec<Object>,
     pub now: Timestamp,
     pub notes: Vec<String>,
     /// What could not be read. The rest is still judged.
     pub problems: Vec<Problem>,
+    /// What the policies asked of the outside world about all the objects.
+    answers: Answers,
 }
 
 impl Job {
     /// With `--cluster`, `only_kind` spares listing the other types.
-    pub async fn prepare(paths: &[PathBuf], options: &JobOptions, only_kind: Option<&str>) -> Result<Self> {
+    pub async fn prepare(paths: &[PathBuf], options: &mut JobOptions, only_kind: Option<&str>) -> Result<Self> {
+        let chosen = &mut options.policies;
+        chosen.remote.fetch_all(&mut chosen.policies, |warning| note!("note: {warning}")).await?;
+        let options = &*options;
         ensure!(
             !options.cluster || paths.is_empty(),
             "--cluster judges stored objects; to judge files by a cluster's rules, use --rules-from cluster"
@@ -122,7 +137,7 @@ impl Job {
         };
         objects::stock(&inventory, context.iter().chain(&objects).filter(|object| !is_superseded(object)));
 
-        if let Some(cluster) = cluster.filter(|_| options.cluster) {
+        if let Some(cluster) = cluster.as_ref().filter(|_| options.cluster) {
             for resource in subject_types(&set, &inventory, only_kind)
                 .iter()
                 .filter(|resource| resource.namespaced || options.namespace.is_none() || only_kind.is_some())
@@ -137,14 +152,72 @@ impl Job {
                 }
             }
         }
-        Ok(Self { set, inventory, objects, now, notes, problems })
+        let mut job = Self { set: Arc::new(set), inventory, objects, now, notes, problems, answers: Answers::new() };
+        job.look_up(options, cluster).await?;
+        Ok(job)
+    }
+
+    /// Asks about all the objects at once, so that they share the waiting.
+    async fn look_up(&mut self, options: &JobOptions, cluster: Option<Cluster>) -> Result<()> {
+        let mut lookups = Lookups::new(
+            &options.policies.remote.lookups,
+            cluster.map(|cluster| cluster.client),
+            self.set.settings.lookup_ttl,
+        );
+        if let Some(path) = &options.answers {
+            let lists = files::read_documents(path)?
+                .iter()
+                .map(Document::parse::<Vec<Recorded>>)
+                .collect::<Result<Vec<_>, _>>()?;
+            lookups.replaying = Some(lists.concat());
+        }
+        let lookups = Arc::new(lookups);
+        for _ in (0..MAX_ROUNDS).filter(|_| self.set.asks_outside()) {
+            let questions: BTreeSet<Question> = self
+                .objects
+                .iter()
+                .flat_map(|object| self.open_questions(&object.request, options.keeps_manifests))
+                .collect();
+            if questions.is_empty() {
+                break;
+            }
+            self.answers.extend(lookups.answer_all(questions, &self.inventory).await);
+        }
+        if let Some(path) = &options.record_answers {
+            let recorded: Vec<Recorded> =
+                self.answers.iter().map(|(question, answer)| question.record(answer)).collect();
+            std::fs::write(path, serde_saphyr::to_string(&recorded)?)
+                .with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        Ok(())
+    }
+
+    fn open_questions(&self, request: &Request, only_mutating: bool) -> BTreeSet<Question> {
+        let (facts, limit) = (self.facts(request), || self.set.settings.policy_timeout);
+        let evaluation = self.evaluation(request, &facts);
+        let questions = if only_mutating { evaluation.pinning_images() } else { evaluation }.open_questions(
+            Effect::Mutate,
+            &|_| true,
+            &limit,
+        );
+        if only_mutating || !questions.is_empty() {
+            return questions;
+        }
+        let (validated, _) = self.as_validated(request);
+        self.evaluation(&validated, &facts).open_questions(Effect::Validate, &|_| true, &limit)
+    }
+
+    pub fn facts(&self, request: &Request) -> Facts {
+        Facts { answers: self.answers.clone(), ..Facts::gather(request, &self.inventory, &self.set.settings) }
+    }
+
+    pub fn evaluation<'a>(&'a self, request: &'a Request, facts: &'a Facts) -> Evaluation<'a> {
+        Evaluation::new(&self.set, request, &self.inventory, facts, self.now)
     }
 
     /// What the mutating webhook would make of a manifest, or the automation role of a stored object.
     pub fn mutate(&self, request: &Request) -> Mutated {
-        let facts = Facts::gather(request, &self.inventory, &self.set.settings);
-        Evaluation::new(&self.set, request, &self.inventory, &facts, self.now)
-            .mutate(&|| self.set.settings.policy_timeout)
+        self.evaluation(request, &self.facts(request)).pinning_images().mutate(&|| self.set.settings.policy_timeout)
     }
 
     /// A manifest is mutated first, as at admission; a stored object is judged as stored.
@@ -152,7 +225,8 @@ impl Job {
         if !request.is_manifest || self.set.candidates(Effect::Mutate, request).next().is_none() {
             return (request.clone(), Vec::new());
         }
-        let Mutated { mut object, mut outcomes } = self.mutate(request);
+        let Mutated { mut object, mut outcomes } =
+            self.evaluation(request, &self.facts(request)).mutate(&|| self.set.settings.policy_timeout);
         apply_defaults(&mut object, &request.resource, &self.set.settings);
         outcomes.retain(|outcome| outcome.verdict == Verdict::Error);
         (Request { object, ..request.clone() }, outcomes)
@@ -160,8 +234,7 @@ impl Job {
 
     pub fn judge(&self, request: &Request) -> Vec<Outcome> {
         let (request, mut outcomes) = self.as_validated(request);
-        let facts = Facts::gather(&request, &self.inventory, &self.set.settings);
-        outcomes.extend(Evaluation::new(&self.set, &request, &self.inventory, &facts, self.now).judge_all());
+        outcomes.extend(self.evaluation(&request, &self.facts(&request)).judge_all());
         outcomes
     }
 }

@@ -51,7 +51,7 @@ pub async fn run(mut options: Options) -> Result<Exit> {
         "--mutate prints text or, with -o json, JSON"
     );
     let baseline = options.baseline.as_deref().map(baseline::Baseline::read).transpose()?;
-    let job = Job::prepare(&options.paths, &options.job, None).await?;
+    let job = Job::prepare(&options.paths, &mut options.job, None).await?;
     job.notes.iter().for_each(|text| note!("note: {text}"));
     job.problems.iter().for_each(|problem| note!("{BAD}error:{BAD:#} {problem}"));
     if job.objects.is_empty() && !job.problems.is_empty() {

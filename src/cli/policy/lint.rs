@@ -107,6 +107,12 @@ fn lint_policy(policy: &CompiledPolicy, errors: &mut Vec<Problem>, warnings: &mu
         let problem = at_use(name, format!("`input.context.resources.{name}` is not declared, so it is never defined"));
         errors.push(problem.hint(format!("add `context: [{{resource: {name}, scope: Namespace}}]`")));
     }
+    for name in
+        policy.reads.keys_under(&["context", "calls"]).filter(is_own).filter(|name| !spec.calls.contains_key(*name))
+    {
+        let problem = at_use(name, format!("`input.context.calls.{name}` is not declared, so it is never defined"));
+        errors.push(problem.suggest(name, spec.calls.keys().map(String::as_str), "declare it under `calls`"));
+    }
     for key in policy.reads.keys_under(&[]).filter(|key| !Settings::RESERVED_INPUT_KEYS.contains(key)) {
         let problem =
             at_use(&format!("input.{key}"), format!("`input.{key}` is defined only if `policy_input` sets it"));
@@ -122,6 +128,19 @@ fn lint_policy(policy: &CompiledPolicy, errors: &mut Vec<Problem>, warnings: &mu
             kinds.iter().map(|known| known.plural.as_str()),
             "write a custom type as plural.group",
         ));
+    }
+    if spec
+        .generate
+        .iter()
+        .flat_map(|generate| &generate.objects)
+        .any(|made| made.pointer("/spec/ttlSecondsAfterFinished").is_some())
+    {
+        warnings.push(
+            place
+                .at("generate")
+                .problem("a generated Job that deletes itself is generated again, and so runs for ever")
+                .hint("leave out `ttlSecondsAfterFinished`"),
+        );
     }
     if spec.title.is_empty() || (spec.remediation.is_empty() && spec.validate.is_some()) {
         warnings.push(

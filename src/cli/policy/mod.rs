@@ -4,6 +4,7 @@ mod lint;
 mod list;
 mod new;
 mod show;
+mod transfer;
 
 use std::path::PathBuf;
 
@@ -22,6 +23,10 @@ pub enum Command {
     Show(show::Options),
     /// Start a policy and its test suite in a new folder
     New(new::Options),
+    /// Publish a pack to an OCI registry, under its version
+    Push(transfer::Push),
+    /// Fetch a pack from an OCI registry
+    Pull(transfer::Pull),
     /// Find mistakes in policies, packs, bindings and exceptions
     Lint {
         #[arg(value_name = "PATH", required = true)]
@@ -29,11 +34,13 @@ pub enum Command {
     },
 }
 
-pub fn run(command: Command) -> Result<Exit> {
+pub async fn run(command: Command) -> Result<Exit> {
     match command {
         Command::List(options) => list::run(&options),
         Command::Show(options) => show::run(&options),
         Command::New(options) => new::run(&options),
+        Command::Push(options) => transfer::push(options).await,
+        Command::Pull(options) => transfer::pull(options).await,
         Command::Lint { paths } => lint::run(&paths),
     }
 }

@@ -26,14 +26,15 @@ use super::rules::Rules;
 use crate::cluster::{Cache, Cluster};
 use crate::ledger::{Link, Outbox};
 use crate::listener::Listener;
+use crate::lookup::Lookups;
 use crate::metrics::METRICS;
 use crate::policy::Mode;
 
-pub async fn run(options: Options) -> Result<Exit> {
+pub async fn run(mut options: Options) -> Result<Exit> {
     options.start_logging()?;
     let mut tasks = Tasks::new()?;
     let stop = tasks.stop.clone();
-    let Some(started) = stop.run_until_cancelled(start(&options, &mut tasks)).await else { return Ok(Exit::Clean) };
+    let Some(started) = stop.run_until_cancelled(start(&mut options, &mut tasks)).await else { return Ok(Exit::Clean) };
     let (outboxes, _lock) = started?;
     let ended = tasks.supervise().await;
     for outbox in outboxes {
@@ -42,7 +43,12 @@ pub async fn run(options: Options) -> Result<Exit> {
     ended.map(|()| Exit::Clean)
 }
 
-async fn start(options: &Options, tasks: &mut Tasks) -> Result<(Vec<Outbox>, std::fs::File)> {
+async fn start(options: &mut Options, tasks: &mut Tasks) -> Result<(Vec<Outbox>, std::fs::File)> {
+    let chosen = &mut options.policies;
+    for remote in chosen.remote.fetch_all(&mut chosen.policies, |warning| tracing::warn!("{warning}")).await? {
+        tasks.spawn("the follower of a registry", remote.keep_current(options.policies_interval));
+    }
+    let options = &*options;
     let remote = options.hub.remote()?;
     ensure!(
         options.runs(Role::Hub) != remote.is_some(),
@@ -51,6 +57,8 @@ async fn start(options: &Options, tasks: &mut Tasks) -> Result<(Vec<Outbox>, std
     let cluster = connect(options).await?;
     let mut settings = options.policies.engine.settings(cluster.as_ref());
     settings.audit_only = options.audit_only;
+    let client = cluster.as_ref().map(|cluster| cluster.client.clone());
+    let lookups = Arc::new(Lookups::new(&options.policies.remote.lookups, client, settings.lookup_ttl));
     let mut rules = Rules::load(&options.policies, Mode::Audit, settings)?;
     if cluster.is_none() {
         rules.build_some()?;
@@ -63,7 +71,7 @@ async fn start(options: &Options, tasks: &mut Tasks) -> Result<(Vec<Outbox>, std
     tasks.spawn("the health server", operations.serve(operations_router(ready.clone()), None, Default::default()));
 
     let mut roles =
-        Roles { options, tasks, cluster: cluster.clone(), greeting, outboxes: Vec::new(), certificates: None };
+        Roles { options, tasks, cluster: cluster.clone(), lookups, greeting, outboxes: Vec::new(), certificates: None };
     let link = match remote {
         Some(hub) => Link::Remote(hub),
         None => roles.start_hub().await?,

@@ -54,6 +54,9 @@ pub struct Options {
     /// The name of this install, and of its webhook configurations
     #[arg(long, value_name = "NAME", default_value = "parapet")]
     pub register_name: String,
+    /// How often to look for a new version of each oci:// address
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = crate::cli::options::duration)]
+    pub policies_interval: std::time::Duration,
     /// The most writes that the automation role makes in a second
     #[arg(long, value_name = "COUNT", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
     pub automation_rate: u32,

@@ -22,11 +22,13 @@ use crate::export::{kubernetes_events, notify};
 use crate::hub::{self, Authenticator, Hub};
 use crate::ledger::{Ledger, Link, Occurrence, Outbox, Principal, Record};
 use crate::listener::Listener;
+use crate::lookup::Lookups;
 
 pub struct Roles<'a> {
     pub options: &'a Options,
     pub tasks: &'a mut Tasks,
     pub cluster: Option<Cluster>,
+    pub lookups: Arc<Lookups>,
     pub greeting: Greeting,
     pub outboxes: Vec<Outbox>,
     pub certificates: Option<Arc<Certificates>>,
@@ -109,7 +111,8 @@ impl Roles<'_> {
         let url = listener.url("https") + "/validate";
         self.greeting.urls.insert(0, ("admission", url.clone()));
         self.greeting.admission = Some((url, certificates.authority_path()));
-        let router = Admission::router(world.clone(), self.cluster.as_ref(), outbox.clone(), writes, echo);
+        let router =
+            Admission::router(world.clone(), self.cluster.as_ref(), self.lookups.clone(), outbox.clone(), writes, echo);
         self.tasks.serve(
             "the admission server",
             listener.serve(router, Some(certificates.acceptor()?), self.tasks.stop.clone()),
@@ -159,7 +162,16 @@ impl Roles<'_> {
         let paused = watch::channel(false).1;
         self.tasks.spawn(
             "the automation",
-            Automation { world: world.clone(), cache, client, outbox, writes_per_second, paused }.run(),
+            Automation {
+                world: world.clone(),
+                cache,
+                client,
+                lookups: self.lookups.clone(),
+                outbox,
+                writes_per_second,
+                paused,
+            }
+            .run(),
         );
         Ok(())
     }
@@ -185,8 +197,14 @@ impl Roles<'_> {
                     .spawn("the importer of events", audit::imports::run(client.clone(), cluster, outbox.clone()));
             }
         }
-        self.tasks.spawn("the previewer", audit::preview::answer_jobs(link.clone(), world.clone(), cache.clone()));
-        self.tasks.spawn("the audit", Audit { world: world.clone(), cache, outbox, reports }.run());
+        self.tasks.spawn(
+            "the previewer",
+            audit::preview::answer_jobs(link.clone(), world.clone(), cache.clone(), self.lookups.clone()),
+        );
+        self.tasks.spawn(
+            "the audit",
+            Audit { world: world.clone(), cache, lookups: self.lookups.clone(), outbox, reports }.run(),
+        );
         Ok(())
     }
 }

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::Tested;
 use crate::cli::objects::{self, Reader};
+use crate::engine::outside::MAX_ROUNDS;
 use crate::engine::{
     Compiler, Evaluation, Facts, Fields, Inventory, Outcome, PolicySet, Request, Selection, Settings, User, Value,
     Violation, json,
@@ -120,10 +121,21 @@ impl Scenario<'_> {
         let request = self.request(&mut reader)?;
         let inventory = Inventory::for_files(reader.kinds);
         objects::stock(&inventory, &context);
-        let facts = Facts::gather(&request, &inventory, &settings);
-        let evaluation =
-            Evaluation::new(&set, &request, &inventory, &facts, self.case.now.unwrap_or_else(jiff::Timestamp::now));
-        let limit = || settings.policy_timeout;
+        let (mut facts, now) =
+            (Facts::gather(&request, &inventory, &settings), self.case.now.unwrap_or_else(jiff::Timestamp::now));
+        let (limit, recorded) =
+            (|| settings.policy_timeout, [spec.answers.clone(), self.case.answers.clone()].concat());
+        for assignment in
+            std::iter::repeat_n(set.assignments.first(), MAX_ROUNDS).flatten().filter(|_| set.asks_outside())
+        {
+            let open = Evaluation::new(&set, &request, &inventory, &facts, now).open_questions(
+                assignment.effect(),
+                &|_| true,
+                &limit,
+            );
+            facts.answers.extend(open.iter().map(|question| (question.clone(), question.replay(&recorded))));
+        }
+        let evaluation = Evaluation::new(&set, &request, &inventory, &facts, now);
         let (outcome, mutation) = match set.assignments.first() {
             Some(assignment) if assignment.effect() == Effect::Mutate => {
                 let mut mutated = evaluation.mutate(&limit);

@@ -161,13 +161,14 @@ impl Webhooks<'_> {
         ];
         let generated = self.set.assignments.iter().flat_map(|assignment| assignment.policy.generated_kinds());
         let mark = |object: &str| format!("{object}.metadata.?labels[?'{GENERATED_LABEL}'].orValue('')");
+        let (new, old) = (mark("object"), mark("oldObject"));
         guards.push(Webhook {
             rules: generated
                 .map(|kind| {
                     ((kind.group.clone(), self.kinds.plural_of(&kind.group, &kind.kind)), [Operation::Update].into())
                 })
                 .collect(),
-            ..guard("generated", "", &[], format!("!({} in ['', {}])", mark("object"), mark("oldObject")))
+            ..guard("generated", "", &[], format!("{new} != {old} || ({new} != '' && object.metadata.?annotations.orValue({{}}) != oldObject.metadata.?annotations.orValue({{}}))"))
         });
         guards
     }

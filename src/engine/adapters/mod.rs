@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use super::cel::Checks;
 use super::effects::Changer;
 use super::input::Scene;
+use super::outside::ImageRules;
 use super::pattern::Patterns;
 use super::rego::{Dialect, Program, Reads, Run};
 use super::{CompiledPolicy, Evaluation, Fields, Value, Violation, object};
@@ -23,6 +24,7 @@ pub enum Rule {
     Patterns(Patterns),
     Cel(Checks),
     Changer(Box<Changer>),
+    Images(ImageRules),
 }
 
 /// What a rule said of an object that it applies to.
@@ -48,6 +50,9 @@ impl Rule {
         if policy.spec.effect() != Effect::Validate {
             return Changer::compile(policy, libraries)
                 .map(|(changer, reads)| (Self::Changer(Box::new(changer)), reads));
+        }
+        if !policy.spec.verify_images.is_empty() {
+            return Ok((Self::Images(ImageRules::compile(policy, libraries)?), Reads::of(&["parameters"])));
         }
         let cel = |cel: &crate::policy::Cel, more: &[&str]| {
             let checks = Checks::compile(
@@ -106,7 +111,7 @@ impl Evaluation<'_> {
             (_, Rule::Rego(program)) => {
                 Ok(Some(Violation::read_all(&program.evaluate("violation", &self.input(policy, scene)?, run)?)?.into()))
             }
-            (_, Rule::Changer(_)) => Ok(None),
+            (_, Rule::Changer(_) | Rule::Images(_)) => Ok(None),
             (_, Rule::Patterns(patterns)) => Ok(Some(patterns.violations(&self.input(policy, scene)?)?.into())),
             (_, Rule::Cel(checks)) => {
                 let context = if checks.names.contains("context") {

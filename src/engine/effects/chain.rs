@@ -19,12 +19,14 @@ pub struct Mutated {
 }
 
 impl Evaluation<'_> {
-    /// Policies run by name, then by binding. One that fails changes nothing.
+    /// Policies run by name, then by binding, and tags are pinned last. One that fails changes nothing.
     pub fn mutate(&self, limit: &dyn Fn() -> Duration) -> Mutated {
         let is_stored = self.request.user.is_none() && !self.request.is_manifest;
         let mut chain: Vec<_> = self.set.candidates(Effect::Mutate, self.request).collect();
-        chain.retain(|assignment| !is_stored || assignment.policy.spec().is_automated());
-        chain.sort_by_key(|assignment| (assignment.name(), &assignment.binding.name));
+        chain.retain(|assignment| {
+            (!is_stored || assignment.policy.spec().is_automated()) && (self.pins || !assignment.is_pin())
+        });
+        chain.sort_by_key(|assignment| (assignment.is_pin(), assignment.name(), &assignment.binding.name));
         let mut restless = Vec::new();
         loop {
             match self.settle(&chain, limit) {
@@ -84,8 +86,7 @@ impl Evaluation<'_> {
         limit: &dyn Fn() -> Duration,
     ) -> Option<(Outcome, Value)> {
         let request = Request { object: object.clone(), ..self.request.clone() };
-        let outcome =
-            Evaluation::new(self.set, &request, self.inventory, self.facts, self.now).judge(assignment, limit)?;
+        let outcome = self.of(&request, self.facts).judge(assignment, limit)?;
         if !outcome.is_carried_out() {
             return Some((outcome, object.clone()));
         }
@@ -129,7 +130,7 @@ impl Evaluation<'_> {
         let request = Request { user: Some(User(user)), ..Request::stored(pods.clone(), pod) };
         let owners = [workload].into_iter().chain(&self.facts.owners).cloned().collect();
         let facts = Facts { owners, ..self.facts.clone() };
-        let evaluation = Evaluation::new(self.set, &request, self.inventory, &facts, self.now);
+        let evaluation = self.of(&request, &facts);
         let mut admitted = evaluation.mutate(&|| self.set.settings.policy_timeout).object;
         if admitted != request.object {
             apply_defaults(&mut admitted, pods, &self.set.settings);

@@ -1,10 +1,11 @@
 //! The objects that one generating policy wants for one trigger.
 
-use super::template::{Names, Template};
 use super::{Kind, Product, members};
 use crate::engine::adapters::Rule;
 use crate::engine::cel::Scope;
+use crate::engine::template::{Names, Template};
 use crate::engine::{Assignment, CompiledPolicy, Evaluation, Fields, Value, Violation, object};
+use crate::policy::outside::is_object_name;
 use crate::policy::{Generate, Glob, Json, KindPattern, Place, Problem};
 
 /// Marks what Parapet generated.
@@ -80,19 +81,12 @@ impl Assignment {
         let Some([namespace, name, _]) = self.policy.generator().and_then(|generator| generator.source.as_ref()) else {
             return Ok(None);
         };
-        let source = (namespace.render_text(&self.parameters)?, name.render_text(&self.parameters)?);
-        if [&source.0, &source.1].into_iter().any(|part| !is_name(part)) {
+        let source: (String, String) = (namespace.settle(&self.parameters)?, name.settle(&self.parameters)?);
+        if [&source.0, &source.1].into_iter().any(|part| !is_object_name(part)) {
             return Err(format!("`{}/{}` is not the namespace and name of an object", source.0, source.1));
         }
         Ok(Some(source))
     }
-}
-
-/// It goes into URLs and field selectors.
-fn is_name(text: &str) -> bool {
-    text.len() <= 253
-        && text.starts_with(char::is_alphanumeric)
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:".contains(c))
 }
 
 impl Evaluation<'_> {
@@ -106,8 +100,18 @@ impl Evaluation<'_> {
     ) -> Result<Vec<Violation>, String> {
         let (trigger, kinds) = (self.request, self.inventory.kinds());
         let lineage = trigger.object.at("metadata.annotations").field(LINEAGE_ANNOTATION).text().unwrap_or_default();
+        // The marks are guarded only on kinds that are generated, so elsewhere anyone could have written them.
+        let made_it = |maker: &std::sync::Arc<Assignment>| {
+            lineage.rsplit(',').next() == Some(maker.name())
+                && maker
+                    .policy
+                    .generated_kinds()
+                    .iter()
+                    .any(|kind| kind.matches(&trigger.resource.group, &trigger.resource.kind))
+        };
         if trigger.object.label(GENERATED_LABEL).is_some()
             && lineage.split(',').any(|policy| policy == assignment.name())
+            && self.set.assignments.iter().any(made_it)
         {
             return Ok(Vec::new());
         }
@@ -142,12 +146,12 @@ impl Evaluation<'_> {
         if !generator.kinds.iter().any(|allowed| allowed.matches(made.group(), &kind)) {
             return Err(format!("it gives a `{}/{kind}`, which is not among its `kinds`", made.text_at("apiVersion")));
         }
-        if !is_name(made.name()) {
+        if !is_object_name(made.name()) {
             return Err(format!("it gives a {kind} without a valid `metadata.name`"));
         }
         let is_namespaced = self.inventory.kinds().by_kind(made.group(), &kind).is_none_or(|known| known.namespaced);
         let namespace = Some(made.namespace()).filter(|given| !given.is_empty()).unwrap_or(own).to_owned();
-        if is_namespaced && !is_name(&namespace) {
+        if is_namespaced && !is_object_name(&namespace) {
             return Err(format!("it gives a {kind} without a valid `metadata.namespace`"));
         }
         if is_namespaced && namespace != own && !Glob::any(&generator.namespaces, &namespace) {

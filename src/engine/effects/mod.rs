@@ -6,13 +6,11 @@ mod generation;
 mod mutation;
 mod overlay;
 mod rights;
-mod template;
 mod writable;
 
 pub use chain::Mutated;
 pub use generation::{GENERATED_LABEL, LINEAGE_ANNOTATION};
 pub use rights::Right;
-use template::{Names, Template};
 
 use super::adapters::{Rule, Ruled, Ruling};
 use super::cel::{Expression, Scope};
@@ -20,6 +18,7 @@ use super::input::Scene;
 use super::matching::View;
 use super::patch::Edit;
 use super::rego::{Dialect, Program, Reads, Run};
+use super::template::{Names, Template};
 use super::{Assignment, CompiledPolicy, Evaluation, Fields, Value, Violation};
 use crate::policy::{Cron, Policy, Problem, RegoModule};
 
@@ -85,7 +84,7 @@ impl Assignment {
             return Ok(None);
         };
         let Kind::Cleaner { schedule } = &changer.kind else { return Ok(None) };
-        let cron = Cron::parse(&schedule.render_text(&self.parameters)?, cleanup.time_zone.as_deref())?;
+        let cron = Cron::parse(&schedule.settle::<String>(&self.parameters)?, cleanup.time_zone.as_deref())?;
         Ok(Some((cron, cleanup.limit.unwrap_or(DEFAULT_DELETIONS) as usize)))
     }
 }
@@ -111,6 +110,9 @@ impl Evaluation<'_> {
         let by_rego =
             changer.program.as_ref().map(|program| self.run_rule(policy, program, &scene, run)).transpose()?;
         let violations = match &changer.kind {
+            Kind::Mutator(_) if assignment.is_pin() => {
+                self.edits(policy, view, &self.pin_images(assignment, &scene)?)?
+            }
             Kind::Mutator(mutator) => self.edits(policy, view, &mutator.apply(&main, by_rego, &mut scope)?)?,
             Kind::Generator(generator) => self.objects(assignment, generator, by_rego, &mut scope)?,
             Kind::Cleaner { .. } => self.reasons_to_delete(policy, by_rego)?,

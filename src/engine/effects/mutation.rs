@@ -2,17 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::PodSpec;
+use k8s_openapi::api::core::v1::{PodSpec, PodTemplateSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::de::DeserializeOwned;
 
 use super::overlay::{CONTAINER_LISTS, Layer, Overlay, Spot, without};
-use super::template::Names;
 use super::{Kind, Product, members, writable};
 use crate::engine::adapters::Rule;
 use crate::engine::cel::Scope;
 use crate::engine::matching::View;
 use crate::engine::patch::{self, Edit, Segment};
+use crate::engine::template::Names;
 use crate::engine::{CompiledPolicy, Evaluation, Fields, Request, Value, Violation, json, object, workload};
 use crate::policy::{Json, Mutate, Place, Problem, path};
 
@@ -121,6 +121,7 @@ impl Evaluation<'_> {
         let hides_values =
             request.resource.is("", "Secret") || policy.spec().context.iter().any(|need| need.resource == "secrets");
         let template = workload::template_path(&request.resource, &self.set.settings);
+        template.iter().try_for_each(|template| still_decodes::<PodTemplateSpec>(&request.object, &after, template))?;
         let mut violations = Vec::new();
         for edit in patch::diff(&request.object, &after).into_iter().flat_map(Edit::by_field) {
             let path = edit.path();
@@ -141,9 +142,8 @@ impl Evaluation<'_> {
 
 /// The API server answers a patch that breaks a field's type with 500, whatever the failure policy.
 fn still_decodes<T: DeserializeOwned>(before: &Value, after: &Value, field: &str) -> Result<(), String> {
-    let decode =
-        |object: &Value| serde_path_to_error::deserialize::<_, Option<T>>(json::from_value(object.field(field)));
-    match (before.field(field) != after.field(field)).then(|| decode(after)) {
+    let decode = |object: &Value| serde_path_to_error::deserialize::<_, Option<T>>(json::from_value(object.at(field)));
+    match (before.at(field) != after.at(field)).then(|| decode(after)) {
         Some(Err(error)) if decode(before).is_ok() => Err(format!("it gives {field}.{} the wrong type", error.path())),
         _ => Ok(()),
     }

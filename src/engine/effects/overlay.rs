@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::template::{Names, Template};
 use crate::engine::cel::Scope;
 use crate::engine::pattern::{Condition, scalar_text};
+use crate::engine::template::{Names, Template};
 use crate::engine::{Fields, Value};
 use crate::policy::path::{self, Step};
 use crate::policy::{Json, Place, Problem};
@@ -166,6 +166,17 @@ fn condition(written: &Json, place: &Place) -> Result<Condition, Problem> {
     Condition::parse(&text).map_err(|why| place.problem(why))
 }
 
+/// Kubernetes lets items of these lists share their key, if they differ in a second field.
+fn is_same_variant(list: &str, item: &Value, fresh: &Value) -> bool {
+    let (field, default) = match list {
+        "ports" => ("protocol", "TCP"),
+        "tolerations" => ("effect", ""),
+        "topologySpreadConstraints" if fresh.field("whenUnsatisfiable").is_present() => ("whenUnsatisfiable", ""),
+        _ => return true,
+    };
+    item.field(field).text().unwrap_or(default) == fresh.field(field).text().unwrap_or(default)
+}
+
 /// The fields of `object`, which stands under `parent`, that Kubernetes does not allow beside `key`.
 fn rivals(parent: &str, key: &str, object: &Value) -> Vec<String> {
     let is_alternative = |key: &str| match parent {
@@ -268,7 +279,10 @@ impl Layer<'_, '_> {
             let mut keys =
                 self.merge_keys.get(spot.field).map(String::as_str).into_iter().chain(built_in).chain(["name"]);
             match keys.find(|key| fresh.field(key).is_present()) {
-                Some(key) => match items.iter_mut().find(|item| item.field(key) == fresh.field(key)) {
+                Some(key) => match items
+                    .iter_mut()
+                    .find(|item| item.field(key) == fresh.field(key) && is_same_variant(spot.field, item, &fresh))
+                {
                     Some(item) => *item = self.apply(overlay, item, spot)?,
                     None => items.push(fresh),
                 },

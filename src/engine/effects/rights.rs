@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use crate::engine::{Assignment, CompiledPolicy};
+use crate::engine::CompiledPolicy;
 use crate::policy::{Effect, KindPattern, Kinds};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
@@ -39,11 +39,11 @@ fn on<'a>(verbs: &'a [&'static str], kind: &'a KindPattern, kinds: &Kinds) -> im
 }
 
 impl CompiledPolicy {
-    /// What it takes to do by hand, in any namespace, what this policy does. A validation takes nothing.
+    /// What it takes to do by hand, in any namespace, what this policy does. Judging takes only the objects that it names.
     pub fn rights(&self, kinds: &Kinds) -> BTreeSet<Right> {
         let spec = self.spec();
         let on_matched: &[&str] = match self.effect() {
-            Effect::Validate => return BTreeSet::new(),
+            Effect::Validate => &[],
             Effect::Mutate => &["get", "list", "watch", "patch"],
             Effect::Generate => &["get", "list", "watch"],
             Effect::Cleanup => &["list", "watch", "delete"],
@@ -62,11 +62,19 @@ impl CompiledPolicy {
             &["get", "list", "watch", "create"]
         };
         rights.extend(self.generated_kinds().iter().flat_map(|kind| on(on_generated, kind, kinds)));
-        for need in &spec.context {
-            let (plural, group) = need.resource.split_once('.').unwrap_or((&need.resource, ""));
-            let group = kinds.by_name(&need.resource).map_or(group, |known| &known.group);
-            rights.extend(["list", "watch"].map(|verb| Right::new(verb, group, plural)));
+        let named = |verb, name: &str| {
+            let (plural, group) = name.split_once('.').unwrap_or((name, ""));
+            Right::new(verb, kinds.by_name(name).map_or(group, |known| &known.group), plural)
+        };
+        for need in spec.context.iter().filter(|need| self.effect() != Effect::Validate || need.name.is_some()) {
+            let namespace =
+                need.name.as_ref().and_then(|name| name.split_once('/')).map_or("", |(namespace, _)| namespace);
+            rights.extend(
+                ["list", "watch"].map(|verb| Right { namespace: namespace.into(), ..named(verb, &need.resource) }),
+            );
         }
+        let asked = spec.calls.values().filter_map(|call| call.kubernetes.as_ref());
+        rights.extend(asked.map(|call| named(if call.name.is_some() { "get" } else { "list" }, &call.resource)));
         rights
     }
 
@@ -92,12 +100,5 @@ impl CompiledPolicy {
         ];
         rights.extend(more.into_iter().filter(|(is_needed, _)| *is_needed).map(|(_, right)| right));
         rights
-    }
-}
-
-impl Assignment {
-    /// Refuses parameters that its schedule or its source cannot be made from.
-    pub(in crate::engine) fn check_effect(&self) -> Result<(), String> {
-        self.cleanup_schedule().and(self.clone_source()).map(drop)
     }
 }

@@ -20,20 +20,34 @@ const NOT_FOR_EPHEMERAL: [&str; 7] =
     ["resources", "resizePolicy", "ports", "lifecycle", "livenessProbe", "readinessProbe", "startupProbe"];
 
 /// Built-in kinds, and their fields that are fixed once they are created.
-const IMMUTABLE: [(&str, &str, &[&str]); 9] = [
-    ("", "PersistentVolumeClaim", &["spec.storageClassName", "spec.accessModes", "spec.volumeMode", "spec.selector"]),
+const IMMUTABLE: [(&str, &str, &[&str]); 8] = [
     ("", "Secret", &["type"]),
     ("", "Service", &["spec.clusterIP", "spec.clusterIPs", "spec.loadBalancerClass"]),
     ("apps", "DaemonSet", &["spec.selector"]),
     ("apps", "Deployment", &["spec.selector"]),
     ("apps", "ReplicaSet", &["spec.selector"]),
+    ("rbac.authorization.k8s.io", "ClusterRoleBinding", &["roleRef"]),
+    ("rbac.authorization.k8s.io", "RoleBinding", &["roleRef"]),
+    ("storage.k8s.io", "StorageClass", &["provisioner", "parameters", "reclaimPolicy", "volumeBindingMode"]),
+];
+
+/// Built-in kinds, and the only fields of their `spec` that are not fixed.
+const MOSTLY_IMMUTABLE: [(&str, &str, &[&str]); 3] = [
+    ("", "PersistentVolumeClaim", &["resources", "volumeAttributesClassName"]),
     (
         "apps",
         "StatefulSet",
-        &["spec.selector", "spec.serviceName", "spec.volumeClaimTemplates", "spec.podManagementPolicy"],
+        &[
+            "replicas",
+            "ordinals",
+            "template",
+            "updateStrategy",
+            "revisionHistoryLimit",
+            "persistentVolumeClaimRetentionPolicy",
+            "minReadySeconds",
+        ],
     ),
-    ("batch", "Job", &["spec.selector", "spec.template", "spec.completionMode", "spec.podFailurePolicy"]),
-    ("storage.k8s.io", "StorageClass", &["provisioner", "parameters", "reclaimPolicy", "volumeBindingMode"]),
+    ("batch", "Job", &["parallelism", "activeDeadlineSeconds", "backoffLimit", "ttlSecondsAfterFinished", "suspend"]),
 ];
 
 /// Whether to keep an edit at `at`. `template` is where the object keeps its Pod template.
@@ -46,6 +60,10 @@ pub fn allows(
 ) -> Result<bool, String> {
     if let Some(field) = IDENTITY.into_iter().find(|field| is_within(at, field) || is_within(field, at)) {
         return Err(format!("a mutation cannot change `{field}`"));
+    }
+    // Putting a finalizer back would keep it from ever going.
+    if request.old_object.at("metadata.deletionTimestamp").is_present() {
+        return Ok(false);
     }
     let is_stored = request.user.is_none() && !request.is_manifest;
     let is_update = request.operation == Operation::Update || is_stored;
@@ -66,12 +84,18 @@ pub fn allows(
         "" if in_status && lists_status => is_stored,
         "" if request.resource.is("", "Pod") => in_running_pod(request, at, edit),
         "" => {
+            let is_fixed = |(group, kind, open): &(&str, &str, &[&str])| {
+                request.resource.is(group, kind)
+                    && is_within(at, "spec")
+                    && !open.iter().any(|field| is_within(at, &format!("spec.{field}")))
+            };
             let frozen = IMMUTABLE.iter().filter(|(group, kind, _)| request.resource.is(group, kind));
             let is_sealed =
                 request.object.field("immutable") == &Value::Bool(true) && request.resource.group.is_empty();
             // An edit of a label, or of the replica count, must not start a rollout.
             let is_untouched = |template| !is_stored && request.object.at(template) == request.old_object.at(template);
             !(frozen.flat_map(|(.., fields)| *fields).any(|field| is_within(at, field))
+                || MOSTLY_IMMUTABLE.iter().any(is_fixed)
                 || (is_sealed && !is_within(at, "metadata"))
                 || (policy.mutate.as_ref().is_some_and(|mutate| mutate.templates)
                     && in_template.is_some_and(is_untouched)))

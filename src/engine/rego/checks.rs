@@ -141,7 +141,7 @@ impl Definitions {
         let problem = at(format!("there is no function `{name}`"));
         match name {
             "external_data" => {
-                problem.hint("Gatekeeper's external data is not supported; keep Gatekeeper for this template")
+                problem.hint("Gatekeeper's external data is not supported; write the template as a Policy with `calls`; see docs/calls.md")
             }
             "http.send" => {
                 problem.hint("policies make no network calls; declare the objects that it needs as `context`")

@@ -96,7 +96,7 @@ pub fn refusal(document: &Document) -> Option<Problem> {
             ("Gatekeeper's mutator", "write it as a Policy with `mutate`; see docs/automation.md")
         }
         "externaldata.gatekeeper.sh" => {
-            ("Gatekeeper's external data", "keep Gatekeeper for the constraints that call it")
+            ("Gatekeeper's external data", "write the constraint as a Policy with `calls`; see docs/calls.md")
         }
         "expansion.gatekeeper.sh" => ("Gatekeeper's", "use --cover-workloads, and --workload-kind for a custom kind"),
         "policies.kubewarden.io" => ("Kubewarden's", "write the rule in Rego, in CEL or as a pattern"),

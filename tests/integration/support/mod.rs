@@ -5,8 +5,11 @@ mod control_plane;
 pub mod objects;
 pub mod postgres;
 mod process;
+pub mod registry;
 mod relay;
 mod server;
+mod service;
+pub mod signing;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -17,6 +20,7 @@ pub use control_plane::Cluster;
 pub use process::free_ports;
 pub use serde_json::{Value, json};
 pub use server::Server;
+pub use service::Service;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 

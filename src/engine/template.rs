@@ -110,10 +110,13 @@ impl Template {
     }
 
     /// For a template that sees only parameters.
-    pub fn render_text(&self, parameters: &Value) -> Result<String, String> {
+    pub fn settle<T: serde::de::DeserializeOwned>(&self, parameters: &Value) -> Result<T, String> {
         let run =
             crate::engine::rego::Run { now: jiff::Timestamp::UNIX_EPOCH, limit: std::time::Duration::from_secs(10) };
         let rendered = self.render(&mut Scope::new(&|_| Ok(parameters.clone()), run)?, &Value::Undefined)?;
-        rendered.text().map(str::to_owned).ok_or_else(|| "the expression must give a string".into())
+        let document = crate::policy::Document { value: json::from_value(&rendered), place: Place::named("") };
+        document.parse().map_err(|problem| {
+            [Some(problem.message), problem.hint].into_iter().flatten().collect::<Vec<_>>().join("; ")
+        })
     }
 }

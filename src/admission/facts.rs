@@ -15,7 +15,7 @@ use crate::policy::{Effect, Exception, Kinds, Operation, SubresourceShape};
 const OWNER_MEMORY: Duration = Duration::from_secs(300);
 const MAX_REMEMBERED_OWNERS: usize = 512;
 
-pub struct Lookups {
+pub struct Gatherer {
     live: Option<Live>,
     /// The nearest owner's uid, to the chain above a child and when it was read.
     owners: Mutex<HashMap<String, (Instant, Vec<Value>)>>,
@@ -26,7 +26,7 @@ pub fn objects(outcome: &Outcome) -> bool {
     outcome.verdict == Verdict::Fail && outcome.action() != Action::Allow
 }
 
-impl Lookups {
+impl Gatherer {
     pub fn new(cluster: Option<&Cluster>) -> Self {
         Self { live: cluster.map(|cluster| Live::new(cluster.client.clone())), owners: Mutex::default() }
     }

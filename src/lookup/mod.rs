@@ -1,0 +1,180 @@
+//! The outside world: service calls, the API server, registries and signatures. All of it is done
+//! before evaluation, to answer the engine's [`Question`]s.
+
+mod api;
+mod credentials;
+pub mod distribution;
+mod image;
+mod memory;
+mod registry;
+mod service;
+mod signatures;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use futures::future::join_all;
+use jiff::Timestamp;
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, timeout_at};
+use url::Url;
+
+use memory::Memory;
+
+use crate::engine::outside::{MAX_ROUNDS, Question, Target};
+use crate::engine::{Evaluation, Facts, Inventory, Request, Value, World};
+use crate::policy::Effect;
+use crate::policy::suite::Recorded;
+
+/// The longest that one look-up goes on, in the background if its request has been answered.
+pub const PATIENCE: Duration = Duration::from_secs(30);
+const MAX_UNDER_WAY: usize = 1024;
+const CONCURRENT_IN_BULK: usize = 16;
+
+type Answer = Result<Value, String>;
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Look-ups")]
+pub struct LookupOptions {
+    /// A URL that policies may call, with all beneath it [default: none]
+    #[arg(long, value_name = "URL", value_delimiter = ',')]
+    allow_destination: Vec<Url>,
+    /// Holds the keys and certificates that policies name with `file`
+    #[arg(long, value_name = "FOLDER", default_value = "keys")]
+    key_dir: PathBuf,
+    /// Registries' credentials [default: config.json in $DOCKER_CONFIG or ~/.docker]
+    #[arg(long, value_name = "FILE")]
+    docker_config: Option<PathBuf>,
+    /// CA certificates to trust for registries, beside the system's
+    #[arg(long, value_name = "FILE")]
+    registry_ca: Option<PathBuf>,
+}
+
+pub struct Lookups {
+    options: LookupOptions,
+    client: Option<kube::Client>,
+    /// Caps every time for which an answer is kept.
+    ttl: Duration,
+    answers: Memory<Value>,
+    services: Memory<reqwest::Client>,
+    registries: Memory<registry::Registry>,
+    under_way: Arc<Semaphore>,
+    verifying: Semaphore,
+    /// If set, nothing is looked up, and these answer.
+    pub replaying: Option<Vec<Recorded>>,
+}
+
+impl Lookups {
+    pub fn new(options: &LookupOptions, client: Option<kube::Client>, ttl: Duration) -> Self {
+        Self {
+            options: options.clone(),
+            client,
+            ttl,
+            answers: Memory::for_answers(ttl),
+            services: Memory::for_clients(ttl),
+            registries: Memory::for_clients(ttl),
+            under_way: Arc::new(Semaphore::new(MAX_UNDER_WAY)),
+            verifying: Semaphore::new(image::CONCURRENT_VERIFICATIONS),
+            replaying: None,
+        }
+    }
+
+    /// Adds to `facts` the answers to whatever `ask` finds open. False if some came too late.
+    pub async fn complete<Asked: Future<Output = BTreeSet<Question>>>(
+        self: &Arc<Self>,
+        facts: &mut Facts,
+        inventory: &Arc<Inventory>,
+        deadline: Instant,
+        ask: impl Fn(Facts) -> Asked,
+    ) -> bool {
+        let mut in_time = true;
+        for _ in 0..MAX_ROUNDS {
+            let questions = ask(facts.clone()).await;
+            if questions.is_empty() {
+                break;
+            }
+            let answers =
+                join_all(questions.iter().map(|question| timeout_at(deadline, self.start(question, inventory)))).await;
+            in_time &= answers.iter().all(Result::is_ok);
+            let late = |_| Err("there was no answer in time; the look-up goes on, so retry shortly".into());
+            facts
+                .answers
+                .extend(questions.into_iter().zip(answers.into_iter().map(|answer| answer.unwrap_or_else(late))));
+        }
+        in_time
+    }
+
+    /// [`Self::complete`] for a caller that may evaluate on its own thread.
+    pub async fn complete_for(
+        self: &Arc<Self>,
+        effect: Effect,
+        request: &Request,
+        facts: &mut Facts,
+        world: &World,
+        patience: Duration,
+    ) -> bool {
+        let World { set, inventory } = world;
+        let ask = |facts: Facts| {
+            let evaluation = Evaluation::new(set, request, inventory, &facts, Timestamp::now()).pinning_images();
+            std::future::ready(evaluation.open_questions(effect, &|_| true, &|| set.settings.policy_timeout))
+        };
+        !set.asks_outside() || self.complete(facts, inventory, Instant::now() + patience, ask).await
+    }
+
+    /// For a caller with many questions and no deadline.
+    pub async fn answer_all(
+        self: &Arc<Self>,
+        questions: BTreeSet<Question>,
+        inventory: &Arc<Inventory>,
+    ) -> Vec<(Question, Answer)> {
+        let answer = async |question: Question| {
+            let answer = self.start(&question, inventory).await;
+            (question, answer)
+        };
+        futures::stream::iter(questions).map(answer).buffer_unordered(CONCURRENT_IN_BULK).collect().await
+    }
+
+    /// The work outlives whoever waits for it, so that a retry finds it done.
+    fn start(
+        self: &Arc<Self>,
+        question: &Question,
+        inventory: &Arc<Inventory>,
+    ) -> impl Future<Output = Answer> + use<> {
+        let (lookups, question, inventory) = (self.clone(), question.clone(), inventory.clone());
+        let task = self.under_way.clone().try_acquire_owned().map(|slot| {
+            tokio::spawn(async move {
+                let _slot = slot;
+                lookups.answer(&question, &inventory).await
+            })
+        });
+        async { task.map_err(|_| "too many look-ups are under way")?.await.map_err(|_| "the look-up crashed")? }
+    }
+
+    async fn answer(&self, question: &Question, inventory: &Inventory) -> Answer {
+        match (question, &self.replaying) {
+            (_, Some(recorded)) => question.replay(recorded),
+            (Question::Image(asked), _) => self.examine(asked).await,
+            (Question::Call { ttl, target, .. }, _) => {
+                let call = async {
+                    match target {
+                        Target::Http { endpoint, url, body } => self.call_service(endpoint, url, body.as_ref()).await,
+                        Target::Api { resource, namespace, name, label_selector } => {
+                            self.read_objects(&inventory.kinds(), resource, namespace, name.as_deref(), label_selector)
+                                .await
+                        }
+                        Target::AccessReview(spec) => self.review_access(spec).await,
+                    }
+                };
+                self.answers.recall(&(target, ttl), async { Ok((call.await?, *ttl)) }).await
+            }
+        }
+    }
+}
+
+fn is_loopback(host: &str) -> bool {
+    host == "localhost"
+        || host.trim_matches(['[', ']']).parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
+}
