@@ -79,6 +79,7 @@ crds:
 
 rbac:
   extraRules: [] # For admission and the audit: the other kinds that your policies judge or read.
+  ownToken: false # Let those two create tokens of their own accounts, for calls with serviceAccountToken.
 
 # Each list holds NetworkPolicy peers.
 networkPolicy:

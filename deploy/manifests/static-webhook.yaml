@@ -904,10 +904,10 @@ webhooks:
     timeoutSeconds: 3
     failurePolicy: Ignore
     matchConditions:
-      - name: no-break-glass
+      - name: glass-unbroken
         expression: >-
           !authorizer.serviceAccount('kube-system', 'parapet-break-glass').group('parapet.dev').resource('installs').name('parapet').check('break-glass').allowed()
-      - name: not-breaking-glass
+      - name: not-breaking-the-glass
         expression: >-
           !(request.resource.group == 'rbac.authorization.k8s.io' && request.resource.resource in ['clusterroles', 'clusterrolebindings']
           && has(request.name) && request.name == 'parapet-break-glass')
@@ -953,10 +953,10 @@ webhooks:
     timeoutSeconds: 3
     failurePolicy: Ignore
     matchConditions:
-      - name: no-break-glass
+      - name: glass-unbroken
         expression: >-
           !authorizer.serviceAccount('kube-system', 'parapet-break-glass').group('parapet.dev').resource('installs').name('parapet').check('break-glass').allowed()
-      - name: not-breaking-glass
+      - name: not-breaking-the-glass
         expression: >-
           !(request.resource.group == 'rbac.authorization.k8s.io' && request.resource.resource in ['clusterroles', 'clusterrolebindings']
           && has(request.name) && request.name == 'parapet-break-glass')
@@ -987,10 +987,10 @@ webhooks:
     timeoutSeconds: 3
     failurePolicy: Ignore
     matchConditions:
-      - name: no-break-glass
+      - name: glass-unbroken
         expression: >-
           !authorizer.serviceAccount('kube-system', 'parapet-break-glass').group('parapet.dev').resource('installs').name('parapet').check('break-glass').allowed()
-      - name: not-breaking-glass
+      - name: not-breaking-the-glass
         expression: >-
           !(request.resource.group == 'rbac.authorization.k8s.io' && request.resource.resource in ['clusterroles', 'clusterrolebindings']
           && has(request.name) && request.name == 'parapet-break-glass')
@@ -998,6 +998,7 @@ webhooks:
         expression: oldObject == null || object.spec != oldObject.spec
     rules:
       - {apiGroups: [parapet.dev], apiVersions: ["*"], resources: [clusterexceptions, exceptions], operations: [CREATE, UPDATE]}
+  # An administrator can gain nothing by a policy, and must be able to fix one while Parapet is down.
   - name: documents.parapet.dev
     clientConfig:
       service:
@@ -1011,14 +1012,38 @@ webhooks:
     timeoutSeconds: 3
     failurePolicy: Ignore
     matchConditions:
-      - name: no-break-glass
+      - name: glass-unbroken
         expression: >-
           !authorizer.serviceAccount('kube-system', 'parapet-break-glass').group('parapet.dev').resource('installs').name('parapet').check('break-glass').allowed()
-      - name: not-breaking-glass
+      - name: not-breaking-the-glass
         expression: >-
           !(request.resource.group == 'rbac.authorization.k8s.io' && request.resource.resource in ['clusterroles', 'clusterrolebindings']
           && has(request.name) && request.name == 'parapet-break-glass')
       - name: changed
-        expression: oldObject == null || object.spec != oldObject.spec
+        expression: (oldObject == null || object.spec != oldObject.spec) && authorizer.group('*').resource('*').check('*').allowed()
+    rules:
+      - {apiGroups: [parapet.dev], apiVersions: ["*"], resources: [packs, policies, policybindings], operations: [CREATE, UPDATE]}
+  - name: authors.parapet.dev
+    clientConfig:
+      service:
+        namespace: "parapet-system"
+        name: parapet-admission
+        port: 8443
+        path: /validate/guard
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    matchPolicy: Equivalent
+    timeoutSeconds: 3
+    failurePolicy: Ignore
+    matchConditions:
+      - name: glass-unbroken
+        expression: >-
+          !authorizer.serviceAccount('kube-system', 'parapet-break-glass').group('parapet.dev').resource('installs').name('parapet').check('break-glass').allowed()
+      - name: not-breaking-the-glass
+        expression: >-
+          !(request.resource.group == 'rbac.authorization.k8s.io' && request.resource.resource in ['clusterroles', 'clusterrolebindings']
+          && has(request.name) && request.name == 'parapet-break-glass')
+      - name: changed
+        expression: (oldObject == null || object.spec != oldObject.spec) && !authorizer.group('*').resource('*').check('*').allowed()
     rules:
       - {apiGroups: [parapet.dev], apiVersions: ["*"], resources: [packs, policies, policybindings], operations: [CREATE, UPDATE]}

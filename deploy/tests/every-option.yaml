@@ -34,6 +34,7 @@ persistence:
 certificates:
   certManager: {enabled: true}
 rbac:
+  ownToken: true
   extraRules: [{apiGroups: [argoproj.io], resources: [rollouts], verbs: [get, list, watch]}]
 networkPolicy:
   admissionFrom: [{ipBlock: {cidr: 192.0.2.0/28}}]

@@ -34,6 +34,89 @@ spec:
           spec:
             description: One rule, and the objects that it is about.
             properties:
+              calls:
+                additionalProperties:
+                  description: Exactly one of `http`, `kubernetes` and `accessReview`.
+                  properties:
+                    accessReview:
+                      description: May the requester do this?
+                      properties:
+                        group:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                        resource:
+                          type: string
+                        subresource:
+                          type: string
+                        verb:
+                          type: string
+                      required:
+                      - verb
+                      - resource
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    http:
+                      properties:
+                        body:
+                          description: With a body, the call is a POST.
+                          x-kubernetes-preserve-unknown-fields: true
+                        ca:
+                          description: The CA certificates to trust, in place of the system's.
+                          x-kubernetes-preserve-unknown-fields: true
+                        clientCertificate:
+                          x-kubernetes-preserve-unknown-fields: true
+                        clientKey:
+                          x-kubernetes-preserve-unknown-fields: true
+                        path:
+                          description: Segments to append to the URL's path.
+                          items:
+                            type: string
+                          type: array
+                        query:
+                          additionalProperties:
+                            type: string
+                          type: object
+                        serviceAccountToken:
+                          description: Send a token of Parapet's service account whose audience is the URL's origin.
+                          type: boolean
+                        url:
+                          description: Only parameters can be used in it.
+                          type: string
+                      required:
+                      - url
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    kubernetes:
+                      description: Gets one object, or without a `name` lists them.
+                      properties:
+                        labelSelector:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                        resource:
+                          description: A plural, or `plural.group`.
+                          type: string
+                      required:
+                      - resource
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    ttl:
+                      description: How long an answer is reused. By default 30s.
+                      type: string
+                    when:
+                      description: CEL that must hold, or the call is not made and its answer is undefined.
+                      type: string
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                description: >-
+                  Questions for services and for the API server, by the name of their answers in
+                  `input.context.calls`.
+                type: object
               cleanup:
                 description: Needs `when`, `rego` or both.
                 properties:
@@ -60,6 +143,9 @@ spec:
                 description: The other objects that the policy reads.
                 items:
                   properties:
+                    name:
+                      description: Only this object, as NAMESPACE/NAME or, if it is cluster-scoped, NAME.
+                      type: string
                     resource:
                       description: A plural, or `plural.group` where plurals collide.
                       type: string
@@ -371,6 +457,60 @@ spec:
                     type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              verifyImages:
+                items:
+                  description: What some images need. Parameters can be used in all but `attestations`.
+                  properties:
+                    attestations:
+                      items:
+                        properties:
+                          cel:
+                            description: CEL on `predicate` that must hold.
+                            type: string
+                          message:
+                            description: What to say if `cel` does not hold.
+                            type: string
+                          rego:
+                            description: A Rego module whose `violation` rule reads `input.predicate`.
+                            type: string
+                          type:
+                            description: The predicate type's URI.
+                            type: string
+                        required:
+                        - type
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                    except:
+                      x-kubernetes-preserve-unknown-fields: true
+                    images:
+                      description: Patterns such as registry.example.com/team/*.
+                      x-kubernetes-preserve-unknown-fields: true
+                    pin:
+                      description: Where a tag is pinned to its digest.
+                      enum:
+                      - nowhere
+                      - pods
+                      - templates
+                      type: string
+                    pullSecrets:
+                      description: Each NAMESPACE/NAME. They are tried before the Pod's own.
+                      x-kubernetes-preserve-unknown-fields: true
+                    require:
+                      description: "How many of the signers: any (the default), all, or a number."
+                      x-kubernetes-preserve-unknown-fields: true
+                    signature:
+                      description: False to need only the attestations.
+                      type: boolean
+                    signers:
+                      description: Each one of `key`, `certificate`, `keyless` and `notation`.
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - images
+                  - signers
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
             required:
             - match
             type: object

@@ -145,6 +145,10 @@
   resourceNames: [{{ include "parapet.certificateSecret" $root }}]
   verbs: [get, update]
 {{- end }}
+{{- if and $root.Values.rbac.ownToken (without $workload.roles "automation" "hub") }}
+# Calls with serviceAccountToken.
+- {apiGroups: [""], resources: [serviceaccounts/token], resourceNames: [{{ quote $workload.name }}], verbs: [create]}
+{{- end }}
 {{- range without $workload.roles "admission" "hub" }}
 - apiGroups: [coordination.k8s.io]
   resources: [leases]

@@ -17,10 +17,10 @@
   timeoutSeconds: 3
   failurePolicy: {{ ternary "Fail" "Ignore" (last .) }}
   matchConditions:
-    - name: no-break-glass
+    - name: glass-unbroken
       expression: >-
         !authorizer.serviceAccount('kube-system', '{{ $name }}-break-glass').group('parapet.dev').resource('installs').name('{{ $name }}').check('break-glass').allowed()
-    - name: not-breaking-glass
+    - name: not-breaking-the-glass
       expression: >-
         !(request.resource.group == 'rbac.authorization.k8s.io' && request.resource.resource in ['clusterroles', 'clusterrolebindings']
         && has(request.name) && request.name == '{{ $name }}-break-glass')
@@ -90,9 +90,15 @@ webhooks:
         expression: oldObject == null || object.spec != oldObject.spec
     rules:
       - {apiGroups: [parapet.dev], apiVersions: ["*"], resources: [clusterexceptions, exceptions], operations: [CREATE, UPDATE]}
+  # An administrator can gain nothing by a policy, and must be able to fix one while Parapet is down.
   {{- include "parapet.webhook" (list . "documents" "/validate/guard" false) | nindent 2 }}
       - name: changed
-        expression: oldObject == null || object.spec != oldObject.spec
+        expression: (oldObject == null || object.spec != oldObject.spec) && authorizer.group('*').resource('*').check('*').allowed()
+    rules:
+      - {apiGroups: [parapet.dev], apiVersions: ["*"], resources: [packs, policies, policybindings], operations: [CREATE, UPDATE]}
+  {{- include "parapet.webhook" (list . "authors" "/validate/guard" .Values.enforce) | nindent 2 }}
+      - name: changed
+        expression: (oldObject == null || object.spec != oldObject.spec) && !authorizer.group('*').resource('*').check('*').allowed()
     rules:
       - {apiGroups: [parapet.dev], apiVersions: ["*"], resources: [packs, policies, policybindings], operations: [CREATE, UPDATE]}
 {{- end }}
