@@ -16,5 +16,6 @@ mod listener;
 mod lookup;
 mod metrics;
 mod policy;
+mod traces;
 
 pub use cli::run;

@@ -1,6 +1,6 @@
 //! Serves a router over HTTP/1.1, with or without TLS, and hangs up on clients that stall.
 
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -31,9 +31,15 @@ pub struct Listener {
 
 impl Listener {
     pub async fn bind(address: SocketAddr, flag: &str) -> anyhow::Result<Self> {
-        let socket = TcpListener::bind(address)
-            .await
-            .with_context(|| format!("cannot listen on {address}; choose another address with {flag}"))?;
+        let socket = match TcpListener::bind(address).await {
+            // `[::]` takes IPv4 too, but a machine without IPv6 does not have it.
+            Err(_) if address.ip() == Ipv6Addr::UNSPECIFIED => {
+                TcpListener::bind((Ipv4Addr::UNSPECIFIED, address.port())).await
+            }
+            bound => bound,
+        };
+        let socket =
+            socket.with_context(|| format!("cannot listen on {address}; choose another address with {flag}"))?;
         Ok(Self { address: socket.local_addr()?, socket })
     }
 

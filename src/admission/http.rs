@@ -12,6 +12,7 @@ use axum::{Json, Router};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::Body as _;
 use jiff::SignedDuration;
+use opentelemetry::trace::FutureExt;
 use tokio::time::{Instant, timeout};
 
 use super::{Admission, Review};
@@ -19,11 +20,14 @@ use crate::cluster::registration::Lane;
 use crate::listener::READ_TIMEOUT;
 use crate::metrics::METRICS;
 use crate::policy::Effect;
+use crate::traces;
 
 /// A review holds two objects of up to 3 MiB, which JSON escaping can swell.
 const MAX_BODY_BYTES: usize = 16 << 20;
 /// Larger bodies take long enough to parse that they would hold up the async threads.
 const INLINE_BODY_BYTES: usize = 128 << 10;
+/// All the larger bodies under review at once. Parsed, they take several times as much.
+pub const LARGE_BODIES_KIB: usize = 64 << 10;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -64,7 +68,15 @@ async fn review(
             "Content-Type must be application/json".into(),
         ));
     }
-    let body = read(request.into_body()).await?;
+    let path = lane.mutation_path().filter(|_| effect == Effect::Mutate).unwrap_or(lane.path());
+    let (trace, body) = (traces::review(path, request.headers()), request.into_body());
+    let size = body.size_hint().upper().map_or(MAX_BODY_BYTES, |size| size.min(MAX_BODY_BYTES as u64) as usize);
+    let room = admission.room.try_acquire_many(if size > INLINE_BODY_BYTES { (size >> 10) as u32 } else { 0 });
+    // The guards are quick, and are how a runaway policy gets replaced.
+    if room.is_err() || (lane != Lane::Guard && admission.pool.is_overloaded(lane == Lane::FailOpen)) {
+        return Ok(shed(body).await);
+    }
+    let body = read(body).await?;
     let decoded = if body.len() <= INLINE_BODY_BYTES {
         Review::decode(&body)
     } else {
@@ -72,13 +84,23 @@ async fn review(
     };
     drop(body);
     let mut review = decoded.map_err(|why| Refusal(StatusCode::BAD_REQUEST, "malformed", why))?;
+    traces::describe(&trace, review.attributes());
     let uid = std::mem::take(&mut review.uid);
     let decision = match effect {
-        Effect::Mutate => admission.mutate(lane, review, deadline).await,
-        _ => admission.decide(lane, review, deadline).await,
+        Effect::Mutate => admission.mutate(lane, review, deadline).with_context(trace.clone()).await,
+        _ => admission.decide(lane, review, deadline).with_context(trace.clone()).await,
     };
+    traces::describe(&trace, [("parapet.decision", decision.label())]);
     METRICS.review_seconds.observe(started.elapsed().as_secs_f64());
     Ok(Json(decision.reply(&uid)).into_response())
+}
+
+/// Leaves the request to the webhook's failure policy. The body is read and thrown away, since a
+/// new connection would cost more than the review; with Retry-After it would come back ten times.
+async fn shed(mut body: Body) -> Response {
+    METRICS.shed.inc();
+    let _ = timeout(READ_TIMEOUT, async { while let Some(Ok(_)) = body.frame().await {} }).await;
+    (StatusCode::SERVICE_UNAVAILABLE, "Parapet is overloaded\n").into_response()
 }
 
 /// The API server rounds `timeout` up, and the reply has to travel, so only part of it is used.

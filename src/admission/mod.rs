@@ -5,6 +5,7 @@
 //! becomes the reply and, unless the request was simply allowed, an event.
 
 mod authors;
+mod checkup;
 mod decision;
 mod event;
 mod facts;
@@ -18,17 +19,18 @@ mod writes;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{Semaphore, mpsc, watch};
 use tokio::time::{Instant, timeout_at};
 
+pub use checkup::{CHECKUP_NAMESPACE, CHECKUP_PREFIX, HEALTHY};
 use decision::Decision;
 use facts::Gatherer;
 use pool::{Job, Pool};
 use review::Review;
 pub use writes::Writes;
 
-use crate::cluster::Cluster;
 use crate::cluster::registration::Lane;
+use crate::cluster::{Cache, Cluster};
 use crate::engine::{Action, Assignment, Facts, Outcome, Request, World};
 use crate::ledger::{Occurrence, Outbox, Record};
 use crate::lookup::Lookups;
@@ -43,6 +45,9 @@ pub struct Admission {
     gatherer: Gatherer,
     lookups: Arc<Lookups>,
     pool: Pool,
+    /// Kibibytes of large bodies that may still be read.
+    room: Semaphore,
+    cache: Option<Arc<Cache>>,
     outbox: Outbox,
     writes: Writes,
     /// Where events are repeated, if anywhere.
@@ -53,6 +58,7 @@ impl Admission {
     pub fn router(
         world: watch::Receiver<World>,
         cluster: Option<&Cluster>,
+        cache: Option<Arc<Cache>>,
         lookups: Arc<Lookups>,
         outbox: Outbox,
         writes: Writes,
@@ -63,6 +69,8 @@ impl Admission {
             gatherer: Gatherer::new(cluster),
             lookups,
             pool: Pool::new(),
+            room: Semaphore::new(http::LARGE_BODIES_KIB),
+            cache,
             outbox,
             writes,
             echo,
@@ -75,6 +83,9 @@ impl Admission {
         let mut decision = Decision::default();
         if matches!(lane, Lane::Guard | Lane::Everything) {
             decision.remarks = guard::inspect(&world, &request, self.gatherer.client(), deadline).await;
+            if decision.remarks.is_empty() {
+                decision.warnings = checkup::answer(&request, &world, self.cache.as_deref());
+            }
         }
         let (request, outcomes) = self.judge(lane, &world, request, deadline).await;
         decision.add(&outcomes, &request);
@@ -129,8 +140,7 @@ impl Admission {
         let reads_until = reads_until(deadline);
         let mut facts = self.gatherer.before(&mut request, world, reads_until).await;
         let request = Arc::new(request);
-        let job =
-            |facts, assignments| Job { world: world.clone(), request: request.clone(), facts, assignments, deadline };
+        let job = |facts, assignments| Job::new(world, &request, facts, assignments, deadline);
         self.look_up(Effect::Validate, &mut facts, &job, &assignments).await;
         let mut outcomes = self.pool.run(job(facts.clone(), assignments)).await;
         if self.gatherer.look_again(&mut facts, &request, &outcomes, world, reads_until).await {

@@ -28,8 +28,7 @@ impl Admission {
         let mut facts = self.gatherer.before(&mut request, &world, reads_until).await;
         self.gatherer.find_excused_owners(&mut facts, &request, &world, reads_until).await;
         let request = Arc::new(request);
-        let job =
-            |facts, assignments| Job { world: world.clone(), request: request.clone(), facts, assignments, deadline };
+        let job = |facts, assignments| Job::new(&world, &request, facts, assignments, deadline);
         self.look_up(Effect::Mutate, &mut facts, &job, &[]).await;
         let (Mutated { outcomes, .. }, patch) = self.pool.mutate(job(facts, Vec::new())).await;
 

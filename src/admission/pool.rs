@@ -2,23 +2,31 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use jiff::Timestamp;
+use opentelemetry::Context;
+use opentelemetry::trace::TraceContextExt;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
 use crate::engine::outside::Question;
-use crate::engine::{Assignment, Evaluation, Facts, Mutated, Outcome, Request, World, patch};
+use crate::engine::{Assignment, Evaluation, Facts, Mutated, Observer, Outcome, Request, World, patch};
 use crate::policy::{Effect, Json};
 
 /// Reviews that may wait for a thread. Any more are answered at once, by their failure policy.
 const MAX_WAITING: usize = 1024;
+/// New reviews are turned away while those that wait would take longer than this.
+const LONGEST_WAIT: Duration = Duration::from_millis(500);
 
 pub struct Pool {
     threads: Arc<Semaphore>,
+    size: u32,
     waiting: Semaphore,
+    /// A moving average of the time that a job holds its thread, in microseconds.
+    usual_micros: Arc<AtomicU64>,
 }
 
 pub struct Job {
@@ -27,13 +35,28 @@ pub struct Job {
     pub facts: Facts,
     pub assignments: Vec<Arc<Assignment>>,
     pub deadline: Instant,
+    pub observer: Option<Arc<Observer>>,
 }
 
 impl Pool {
     pub fn new() -> Self {
         // More threads than cores, so that a few slow reviews do not queue the quick ones.
         let threads = std::thread::available_parallelism().map_or(1, usize::from).max(2) * 2;
-        Self { threads: Arc::new(Semaphore::new(threads)), waiting: Semaphore::new(MAX_WAITING) }
+        Self {
+            threads: Arc::new(Semaphore::new(threads)),
+            size: threads as u32,
+            waiting: Semaphore::new(MAX_WAITING),
+            usual_micros: Arc::default(),
+        }
+    }
+
+    /// Reviews that can deny nothing go first, so that a slow audited policy cannot get the others shed.
+    pub fn is_overloaded(&self, fails_open: bool) -> bool {
+        let share = if fails_open { 2 } else { 1 };
+        let waiting = (MAX_WAITING - self.waiting.available_permits()) as u32;
+        let expected = Duration::from_micros(self.usual_micros.load(Ordering::Relaxed)) * waiting / self.size;
+        (waiting * share) as usize >= MAX_WAITING / 2
+            || (waiting * share > self.size && expected * share > LONGEST_WAIT)
     }
 
     /// Whatever happens to one policy, those already judged keep their outcomes and the rest get errors.
@@ -78,6 +101,7 @@ impl Pool {
     /// What the job's policies need answered. If there is no time to tell, their evaluation will say so.
     pub async fn ask(&self, effect: Effect, job: Job) -> BTreeSet<Question> {
         let deadline = job.deadline;
+        let job = Job { observer: None, ..job };
         let ask = move || {
             let is_wanted =
                 |assignment: &Assignment| job.assignments.iter().any(|own| std::ptr::eq(&**own, assignment));
@@ -96,7 +120,16 @@ impl Pool {
             let place_in_line = self.waiting.try_acquire().map_err(|_| "Parapet is overloaded")?;
             let thread = self.threads.clone().acquire_owned().await.map_err(|_| "Parapet is shutting down")?;
             drop(place_in_line);
-            let holding_the_thread = move || (work(), drop(thread)).0;
+            let usual = self.usual_micros.clone();
+            let holding_the_thread = move || {
+                let (started, result) = (Instant::now(), work());
+                usual.store(
+                    (usual.load(Ordering::Relaxed) * 7 + started.elapsed().as_micros() as u64) / 8,
+                    Ordering::Relaxed,
+                );
+                drop(thread);
+                result
+            };
             tokio::task::spawn_blocking(holding_the_thread).await.map_err(|_| "the evaluation crashed")
         };
         timeout_at(deadline, in_turn).await.unwrap_or(Err("the request's deadline passed"))
@@ -104,8 +137,25 @@ impl Pool {
 }
 
 impl Job {
+    pub fn new(
+        world: &World,
+        request: &Arc<Request>,
+        facts: Facts,
+        assignments: Vec<Arc<Assignment>>,
+        deadline: Instant,
+    ) -> Self {
+        let trace = Context::current();
+        let is_traced = trace.span().is_recording();
+        let observer = is_traced.then(|| {
+            Arc::new(move |assignment: &Assignment| crate::traces::policy(&trace, assignment)) as Arc<Observer>
+        });
+        Self { world: world.clone(), request: request.clone(), facts, assignments, deadline, observer }
+    }
+
     fn evaluation<'a>(&'a self, facts: &'a Facts, now: Timestamp) -> Evaluation<'a> {
-        Evaluation::new(&self.world.set, &self.request, &self.world.inventory, facts, now).pinning_images()
+        Evaluation::new(&self.world.set, &self.request, &self.world.inventory, facts, now)
+            .pinning_images()
+            .observed_by(self.observer.as_deref())
     }
 
     /// At most half of what is left, so that a runaway leaves time for the policies after it.

@@ -77,6 +77,16 @@ impl Review {
         Ok(review)
     }
 
+    /// For a trace.
+    pub fn attributes(&self) -> [(&'static str, &str); 4] {
+        [
+            ("parapet.operation", self.operation.as_str()),
+            ("parapet.kind", &self.kind.name),
+            ("k8s.namespace.name", self.namespace.as_deref().unwrap_or_default()),
+            ("parapet.name", self.name.as_deref().unwrap_or_default()),
+        ]
+    }
+
     pub fn into_request(self, kinds: &Kinds) -> Request {
         let (namespace, subresource) = (self.namespace.unwrap_or_default(), self.sub_resource.unwrap_or_default());
         let Named { group, version, name: plural } = self.resource;

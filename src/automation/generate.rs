@@ -94,7 +94,7 @@ impl Worker {
             let marks = Marks::new(first.name(), key, &trigger, earlier.unwrap_or_else(Timestamp::now));
             let outcome = live.as_ref().and_then(|(request, facts)| {
                 let evaluation =
-                    Evaluation::new(set, request, &world.inventory, facts, Timestamp::now()).as_generated_at(marks.at);
+                    Evaluation::new(set, request, &world.inventory, facts, Timestamp::now()).generated_at(marks.at);
                 let outcomes = bindings.iter().filter_map(|assignment| {
                     block_in_place(|| evaluation.judge(assignment, &|| set.settings.policy_timeout))
                 });

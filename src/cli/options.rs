@@ -115,6 +115,20 @@ pub struct ClusterOptions {
     pub kube_context: Option<String>,
 }
 
+#[derive(Args, Clone)]
+pub struct InstallName {
+    /// The name of the install, and of its webhook configurations
+    #[arg(long, value_name = "NAME", default_value = "parapet", value_parser = install_name)]
+    pub register_name: String,
+}
+
+/// It is written into CEL and into the names of other objects.
+fn install_name(text: &str) -> Result<String, &'static str> {
+    Some(text.to_owned())
+        .filter(|name| crate::policy::outside::is_object_name(name))
+        .ok_or("expected a name of letters, digits, dashes and dots")
+}
+
 impl ClusterOptions {
     pub async fn connect(&self) -> anyhow::Result<Cluster> {
         Cluster::connect(self.kubeconfig.as_deref(), self.kube_context.as_deref()).await

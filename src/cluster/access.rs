@@ -1,6 +1,6 @@
 //! Questions about who may do what.
 
-use k8s_openapi::api::authentication::v1::TokenReview;
+use k8s_openapi::api::authentication::v1::{SelfSubjectReview, TokenReview};
 use k8s_openapi::api::authorization::v1::{SelfSubjectAccessReview, SubjectAccessReview};
 use kube::api::PostParams;
 use kube::{Api, Client};
@@ -21,9 +21,9 @@ pub async fn is_allowed(
         .await
 }
 
-fn attributes(Right { verb, group, resource, namespace }: &Right) -> Json {
+fn attributes(Right { verb, group, resource, namespace, name }: &Right) -> Json {
     let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));
-    json!({"verb": verb, "group": group, "resource": resource, "subresource": subresource, "namespace": namespace})
+    json!({"verb": verb, "group": group, "resource": resource, "subresource": subresource, "namespace": namespace, "name": name})
 }
 
 /// Whether this client's own account has a right.
@@ -42,6 +42,15 @@ pub async fn holds(client: &Client, user: &User, right: &Right) -> anyhow::Resul
     let answer =
         super::timely(Api::<SubjectAccessReview>::all(client.clone()).create(&PostParams::default(), &review)).await?;
     Ok(answer.status.is_some_and(|status| status.allowed))
+}
+
+/// The name under which this client is known.
+pub async fn own_name(client: &Client) -> anyhow::Result<String> {
+    let own = super::timely(
+        Api::<SelfSubjectReview>::all(client.clone()).create(&PostParams::default(), &SelfSubjectReview::default()),
+    )
+    .await?;
+    Ok(own.status.and_then(|status| status.user_info?.username).unwrap_or_default())
 }
 
 /// Whose token this is, if the cluster accepts it.

@@ -1,7 +1,66 @@
 //! The switch that stands Parapet down. It is an RBAC grant which the API server itself looks for
 //! before each call, so it needs no running Pod, and no chart or GitOps tool owns it.
 
-use crate::policy::GROUP;
+use serde_json::json;
+
+use crate::engine::{Fields, Value};
+use crate::policy::{GROUP, Json};
+
+const RBAC: &str = "rbac.authorization.k8s.io";
+
+/// What the binding says.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Glass {
+    pub is_broken: bool,
+    /// Names this breaking of it.
+    pub id: String,
+    /// Who did it, when and why.
+    pub breaking: String,
+    pub mending: String,
+}
+
+impl Glass {
+    pub fn read(binding: &Value) -> Option<Self> {
+        let note = |key: &str| binding.at("metadata.annotations").field(&format!("{GROUP}/{key}")).text();
+        let since = note("on-at").unwrap_or(binding.text_at("metadata.creationTimestamp"));
+        let describe = |state: &str, at: Option<&str>| {
+            let detail = |word: &str, text: Option<&str>| text.map(|text| format!("{word}{text}")).unwrap_or_default();
+            let (by, reason) = (note(&format!("{state}-by")), note(&format!("{state}-reason")));
+            format!(
+                "break-glass was switched {state}{}{}{}",
+                detail(" by ", by),
+                detail(" at ", at),
+                detail(": ", reason)
+            )
+        };
+        binding.is_present().then(|| Self {
+            is_broken: !binding.field("subjects").items().is_empty(),
+            id: format!("{}/{since}", binding.uid()),
+            breaking: describe("on", Some(since)),
+            mending: describe("off", note("off-at")),
+        })
+    }
+}
+
+/// The ClusterRole and its binding. Mending it keeps the binding, without its subject, as the record.
+pub fn objects(install: &str, is_broken: bool, annotations: &Json) -> [Json; 2] {
+    let (name, api_version) = (name(install), format!("{RBAC}/v1"));
+    let rule =
+        json!({"apiGroups": [GROUP], "resources": ["installs"], "resourceNames": [install], "verbs": ["break-glass"]});
+    let subjects =
+        Vec::from_iter(is_broken.then(|| json!({"kind": "ServiceAccount", "namespace": "kube-system", "name": name})));
+    [
+        json!({"apiVersion": api_version, "kind": "ClusterRole", "metadata": {"name": name}, "rules": [rule]}),
+        json!({
+            "apiVersion": api_version, "kind": "ClusterRoleBinding", "metadata": {"name": name, "annotations": annotations},
+            "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": name}, "subjects": subjects,
+        }),
+    ]
+}
+
+pub fn resource(kind: &str) -> crate::policy::ResourceType {
+    crate::policy::ResourceType { group: RBAC.into(), ..super::registration::resource(kind) }
+}
 
 /// Of the ClusterRole, its binding, and the account that is bound, which need not exist.
 pub fn name(install: &str) -> String {

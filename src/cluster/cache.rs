@@ -46,7 +46,8 @@ type Managers = HashMap<Box<str>, Arc<str>>;
 #[derive(Default)]
 struct Health {
     managers: Managers,
-    interrupted: Option<Instant>,
+    /// When the trouble began, and when it last showed.
+    interrupted: Option<(Instant, Instant)>,
 }
 
 type Observer = Box<dyn Fn(&Change) + Send + Sync>;
@@ -119,13 +120,38 @@ impl Cache {
     }
 
     pub(super) fn note_interruption(&self, key: &str) {
-        self.health.lock().entry(key.into()).or_default().interrupted = Some(Instant::now());
+        let mut health = self.health.lock();
+        let (interrupted, now) = (&mut health.entry(key.into()).or_default().interrupted, Instant::now());
+        *interrupted =
+            Some((interrupted.filter(|(_, last)| last.elapsed() < RECOVERY).map_or(now, |(since, _)| since), now));
     }
 
     /// Whether a type's objects may be out of date. A watch that reconnects says nothing, but one
     /// that cannot keeps failing, so a recent failure is the sign.
     pub fn is_interrupted(&self, key: &str) -> bool {
-        self.health.lock().get(key).and_then(|health| health.interrupted).is_some_and(|at| at.elapsed() < RECOVERY)
+        self.health
+            .lock()
+            .get(key)
+            .and_then(|health| health.interrupted)
+            .is_some_and(|(_, last)| last.elapsed() < RECOVERY)
+    }
+
+    /// How long the longest-interrupted watch has been so; zero if none is.
+    pub fn age(&self) -> Duration {
+        let health = self.health.lock();
+        let interruptions =
+            health.values().filter_map(|health| health.interrupted).filter(|(_, last)| last.elapsed() < RECOVERY);
+        interruptions.map(|(since, _)| since.elapsed()).max().unwrap_or_default()
+    }
+
+    /// Why each wanted type that the cluster serves cannot be read.
+    pub fn failures(&self) -> BTreeSet<String> {
+        let (wanted, kinds) = (self.wanted.borrow().clone(), self.inventory.kinds());
+        let served =
+            wanted.values().flat_map(|held| &held.resources).filter(|name| Watched::named(name, &kinds).is_some());
+        served
+            .filter_map(|name| if let SyncState::Failed(why) = self.inventory.state(name) { Some(why) } else { None })
+            .collect()
     }
 
     /// Whether what the inventory holds under a name can be acted on.

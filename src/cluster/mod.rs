@@ -10,6 +10,7 @@ pub mod certificates;
 mod discovery;
 pub mod documents;
 pub mod gatekeeper;
+pub mod leader;
 mod live;
 mod objects;
 pub mod registration;

@@ -66,6 +66,10 @@ impl Facts {
     }
 }
 
+/// Told when a policy is about to run; what it gives is told how that ended.
+pub type Observer = dyn Fn(&Assignment) -> OnOutcome + Send + Sync;
+pub type OnOutcome = Box<dyn FnOnce(Option<&Outcome>)>;
+
 pub struct Evaluation<'a> {
     pub(super) set: &'a PolicySet,
     pub(super) request: &'a Request,
@@ -74,6 +78,7 @@ pub struct Evaluation<'a> {
     pub(super) now: Timestamp,
     /// What a policy that changes things takes for the time.
     policy_time: Timestamp,
+    observer: Option<&'a Observer>,
     /// Whether mutation includes pinning images' tags.
     pub(super) pins: bool,
     /// Shared with the evaluations that this one starts.
@@ -97,10 +102,15 @@ impl<'a> Evaluation<'a> {
             facts,
             now,
             policy_time: now,
+            observer: None,
             pins: false,
             unanswered: Rc::default(),
             pods: Default::default(),
         }
+    }
+
+    pub fn observed_by(self, observer: Option<&'a Observer>) -> Self {
+        Self { observer, ..self }
     }
 
     /// For a mutation that will really be made.
@@ -111,13 +121,14 @@ impl<'a> Evaluation<'a> {
     /// The same moment and rules, for another object.
     pub(super) fn of<'b>(&'b self, request: &'b Request, facts: &'b Facts) -> Evaluation<'b> {
         Evaluation {
+            observer: self.observer,
             unanswered: self.unanswered.clone(),
             ..Evaluation::new(self.set, request, self.inventory, facts, self.now)
         }
     }
 
     /// Shows templates the moment of an earlier generation, so that they give the same objects again.
-    pub fn as_generated_at(self, policy_time: Timestamp) -> Self {
+    pub fn generated_at(self, policy_time: Timestamp) -> Self {
         Self { policy_time, ..self }
     }
 
@@ -132,6 +143,13 @@ impl<'a> Evaluation<'a> {
 
     /// One policy's outcome; `None` if it does not apply. Each run of it may take `limit()`.
     pub fn judge(&self, assignment: &Arc<Assignment>, limit: &dyn Fn() -> Duration) -> Option<Outcome> {
+        let observation = self.observer.map(|observer| observer(assignment));
+        let outcome = self.outcome(assignment, limit);
+        observation.into_iter().for_each(|end| end(outcome.as_ref()));
+        outcome
+    }
+
+    fn outcome(&self, assignment: &Arc<Assignment>, limit: &dyn Fn() -> Duration) -> Option<Outcome> {
         let (request, settings) = (self.request, &self.set.settings);
         let view = self.set.view(assignment, request)?;
         let matched = self.matches(assignment, view);

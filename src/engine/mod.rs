@@ -42,7 +42,7 @@ pub use assignment::Assignment;
 pub use compiled::{CompiledPolicy, Compiler};
 pub use defaults::apply_defaults;
 pub use effects::{GENERATED_LABEL, LINEAGE_ANNOTATION, Mutated, Product, Right};
-pub use evaluate::{Evaluation, Facts};
+pub use evaluate::{Evaluation, Facts, Observer, OnOutcome};
 pub use identity::Subject;
 pub use inventory::{Inventory, SyncState};
 pub use outcome::{Action, Outcome, Summary, Verdict};

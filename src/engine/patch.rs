@@ -47,7 +47,7 @@ impl Edit {
     }
 
     /// The same edit, for an object in which a field that it replaces may be absent.
-    pub fn as_addition(self) -> Self {
+    pub fn into_addition(self) -> Self {
         if matches!(self.segments.last(), Some(Segment::Key(_))) {
             Self { old: Value::Undefined, ..self }
         } else {

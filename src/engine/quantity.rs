@@ -52,6 +52,31 @@ mod tests {
     }
 
     #[test]
+    fn any_spelling_orders_as_its_amount_and_no_text_overflows() {
+        use rand::seq::IndexedRandom;
+        use rand::{RngExt, SeedableRng};
+        let mut random = rand::rngs::StdRng::seed_from_u64(1);
+        let units =
+            [("m", 1), ("", 1000), ("k", 1_000_000), ("e2", 100_000), ("Ki", 1_024_000), ("Mi", 1_048_576_000_i128)];
+        for _ in 0..5000 {
+            let [(a, amount_a), (b, amount_b)] = [(); 2].map(|()| {
+                let (hundredths, (unit, millis)) =
+                    (random.random_range(0..3000_i128), *units.choose(&mut random).unwrap());
+                (format!("{}.{:02}{unit}", hundredths / 100, hundredths % 100), hundredths * millis)
+            });
+            assert_eq!(
+                Quantity::parse(&a).unwrap().cmp(&Quantity::parse(&b).unwrap()),
+                amount_a.cmp(&amount_b),
+                "{a} and {b}"
+            );
+            let noise: String = (0..6)
+                .map(|_| *["9999999999999", "-", ".", "e", "Ei", "é", "0"].choose(&mut random).unwrap())
+                .collect();
+            assert!(Quantity::parse(&noise).is_none() || !noise.contains('é'));
+        }
+    }
+
+    #[test]
     fn rejects_what_is_not_a_quantity() {
         for text in ["", ".", "1K", "1.2.3", "Mi", "1e", "1e99999999", "1 Gi", "--1"] {
             assert_eq!(Quantity::parse(text), None, "{text}");

@@ -34,6 +34,15 @@ pub struct Request {
 pub struct User(pub Value);
 
 impl User {
+    pub fn service_account(namespace: &str, name: &str) -> Self {
+        let groups = ["system:serviceaccounts", &format!("system:serviceaccounts:{namespace}"), "system:authenticated"]
+            .map(Value::from);
+        Self(super::object([
+            ("username", format!("system:serviceaccount:{namespace}:{name}").into()),
+            ("groups", groups.to_vec().into()),
+        ]))
+    }
+
     pub fn name(&self) -> &str {
         self.0.text_at("username")
     }

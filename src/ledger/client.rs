@@ -1,9 +1,11 @@
 //! A client of the hub's API, for other roles and for the command line.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use parking_lot::Mutex;
 use reqwest::{Certificate, Client, Method, RequestBuilder, Url};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -23,8 +25,14 @@ pub enum Credential {
 pub struct HubClient {
     pub url: String,
     credential: Credential,
-    client: Client,
+    authority: Option<PathBuf>,
+    is_plain: bool,
+    is_loopback: bool,
+    client: Arc<Mutex<Option<Trusting>>>,
 }
+
+/// A CA file's content, and the client that trusts it.
+type Trusting = (Option<Vec<u8>>, Client);
 
 impl HubClient {
     pub fn new(url: &str, credential: Credential, authority: Option<&Path>) -> Result<Self> {
@@ -35,19 +43,27 @@ impl HubClient {
             host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback());
         let is_plain = parsed.scheme() != "https";
         ensure!(!is_plain || is_loopback, "a token is sent only over https, or to this machine");
+        let (url, authority) = (url.trim_end_matches('/').into(), authority.map(Path::to_owned));
+        Ok(Self { url, credential, authority, is_plain, is_loopback, client: Arc::default() })
+    }
+
+    /// Follows the CA file, which may be renewed, and at first may not be there yet.
+    fn client(&self) -> Result<Client> {
+        let read = |path: &PathBuf| std::fs::read(path).with_context(|| format!("cannot read {}", path.display()));
+        let trusted = self.authority.as_ref().map(read).transpose()?;
+        let mut kept = self.client.lock();
+        if let Some((_, client)) = kept.as_ref().filter(|(known, _)| *known == trusted) {
+            return Ok(client.clone());
+        }
         let mut client = Client::builder()
             .connect_timeout(Duration::from_secs(5))
             .timeout(TIMEOUT)
             .redirect(reqwest::redirect::Policy::none());
-        if let Some(path) = authority {
-            client = client.tls_certs_only(Certificate::from_pem_bundle(
-                &std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?,
-            )?);
-        } else if is_plain {
-            client = client.tls_certs_only([]);
+        if trusted.is_some() || self.is_plain {
+            client = client.tls_certs_only(Certificate::from_pem_bundle(trusted.as_deref().unwrap_or_default())?);
         }
-        let client = if is_loopback { client.no_proxy() } else { client };
-        Ok(Self { url: url.trim_end_matches('/').into(), credential, client: client.build()? })
+        let client = if self.is_loopback { client.no_proxy() } else { client }.build()?;
+        Ok(kept.insert((trusted, client)).1.clone())
     }
 
     pub fn request(&self, method: Method, path: &str) -> Result<RequestBuilder> {
@@ -57,7 +73,7 @@ impl HubClient {
                 std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?
             }
         };
-        Ok(self.client.request(method, format!("{}/api/v1{path}", self.url)).bearer_auth(token.trim()))
+        Ok(self.client()?.request(method, format!("{}/api/v1{path}", self.url)).bearer_auth(token.trim()))
     }
 
     /// The body of a successful reply.

@@ -16,6 +16,7 @@ mod outbox;
 mod previews;
 mod query;
 mod record;
+mod reserve;
 mod retention;
 mod sql;
 mod status;

@@ -3,12 +3,13 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tokio::sync::{Notify, mpsc, oneshot};
 
+use super::reserve::Reserve;
 use super::sql::{Database, Sql, sql};
 use super::{Batch, Link, Record};
 use crate::metrics::METRICS;
@@ -32,8 +33,10 @@ struct Pending {
 pub struct Outbox {
     id: String,
     database: Database,
+    reserve: Reserve,
     queue: mpsc::Sender<Pending>,
     has_records: Arc<Notify>,
+    has_courier: Arc<AtomicBool>,
     lost: Arc<AtomicI64>,
 }
 
@@ -56,7 +59,15 @@ impl Outbox {
             database.read(sql!("SELECT id, lost FROM identity"), |row| Ok((row.text("id")?, row.number("lost")?)));
         let (id, lost) = identity.await?.pop().context("the outbox has no identity")?;
         let (sender, queue) = mpsc::channel(QUEUE);
-        let outbox = Self { id, database, queue: sender, has_records: Arc::default(), lost: Arc::new(lost.into()) };
+        let outbox = Self {
+            id,
+            database,
+            reserve: Reserve::beside(path),
+            queue: sender,
+            has_records: Arc::default(),
+            has_courier: Arc::default(),
+            lost: Arc::new(lost.into()),
+        };
         Ok((outbox.clone(), Writer { outbox, queue, max_bytes }))
     }
 
@@ -108,12 +119,26 @@ impl Outbox {
                 link.deliver(Batch { outbox: self.id.clone(), lost, records }).await?;
             }
             let Some(last) = last else { return Ok(()) };
-            self.database.write(sql!("DELETE FROM records WHERE number <= ?", last)).await?;
+            self.remove_through(last).await?;
         }
+    }
+
+    async fn remove_through(&self, last: i64) -> Result<()> {
+        let delete = || self.database.write(sql!("DELETE FROM records WHERE number <= ?", last));
+        if delete().await.is_err() {
+            let checkpoint = || self.database.write_returning(sql!("PRAGMA wal_checkpoint(TRUNCATE)"));
+            self.reserve.release();
+            let _ = checkpoint().await;
+            delete().await?;
+            let _ = checkpoint().await;
+            self.reserve.take();
+        }
+        Ok(())
     }
 
     /// Drains whenever there is something to deliver, retrying for as long as it takes.
     pub async fn courier(self, link: Link) -> Result<()> {
+        self.has_courier.store(true, Ordering::Relaxed);
         let mut delay = GATHER;
         loop {
             if let Err(error) = self.drain(&link).await {
@@ -127,6 +152,15 @@ impl Outbox {
             }
             tokio::time::sleep(delay).await;
         }
+    }
+
+    pub fn has_courier(&self) -> bool {
+        self.has_courier.load(Ordering::Relaxed)
+    }
+
+    /// How many records wait to be delivered.
+    pub async fn depth(&self) -> Result<i64> {
+        self.database.count(sql!("FROM records")).await
     }
 
     /// Waits until everything appended so far has been written or counted as lost.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use k8s_openapi::api::authentication::v1::{SelfSubjectReview, TokenRequest};
+use k8s_openapi::api::authentication::v1::TokenRequest;
 use k8s_openapi::api::authorization::v1::SubjectAccessReview;
 use k8s_openapi::api::core::v1::ServiceAccount;
 use kube::api::PostParams;
@@ -104,11 +104,7 @@ impl Lookups {
     pub(super) async fn token_for(&self, audience: &str) -> Result<String> {
         let request = async {
             let (client, parameters) = (self.cluster()?, PostParams::default());
-            let own = timely(
-                Api::<SelfSubjectReview>::all(client.clone()).create(&parameters, &SelfSubjectReview::default()),
-            )
-            .await?;
-            let user = own.status.and_then(|status| status.user_info?.username).unwrap_or_default();
+            let user = crate::cluster::access::own_name(client).await?;
             let account = user.strip_prefix("system:serviceaccount:").and_then(|account| account.split_once(':'));
             let (namespace, name) = account.with_context(|| format!("{user} is not a service account"))?;
             let wanted: TokenRequest = serde_json::from_value(

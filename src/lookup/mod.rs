@@ -18,6 +18,8 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::future::join_all;
 use jiff::Timestamp;
+use opentelemetry::Context;
+use opentelemetry::trace::{FutureExt, SpanKind};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 use url::Url;
@@ -28,6 +30,7 @@ use crate::engine::outside::{MAX_ROUNDS, Question, Target};
 use crate::engine::{Evaluation, Facts, Inventory, Request, Value, World};
 use crate::policy::Effect;
 use crate::policy::suite::Recorded;
+use crate::traces;
 
 /// The longest that one look-up goes on, in the background if its request has been answered.
 pub const PATIENCE: Duration = Duration::from_secs(30);
@@ -145,9 +148,17 @@ impl Lookups {
     ) -> impl Future<Output = Answer> + use<> {
         let (lookups, question, inventory) = (self.clone(), question.clone(), inventory.clone());
         let task = self.under_way.clone().try_acquire_owned().map(|slot| {
+            let span = traces::child(&Context::current(), SpanKind::Client, || match &question {
+                Question::Call { name, .. } => format!("call {name}"),
+                Question::Image(asked) => format!("image {}", asked.image),
+            });
             tokio::spawn(async move {
                 let _slot = slot;
-                lookups.answer(&question, &inventory).await
+                lookups
+                    .answer(&question, &inventory)
+                    .with_context(span.clone())
+                    .await
+                    .inspect_err(|_| traces::mark_failed(&span))
             })
         });
         async { task.map_err(|_| "too many look-ups are under way")?.await.map_err(|_| "the look-up crashed")? }

@@ -145,6 +145,31 @@ mod tests {
     }
 
     #[test]
+    fn windows_that_meet_are_open_in_turn_in_every_zone() {
+        use rand::seq::IndexedRandom;
+        use rand::{RngExt, SeedableRng};
+        let mut random = rand::rngs::StdRng::seed_from_u64(2);
+        for _ in 0..3000 {
+            let zone =
+                ["UTC", "Europe/Berlin", "Australia/Lord_Howe", "America/Sao_Paulo"].choose(&mut random).unwrap();
+            let (first, length) = (random.random_range(0..1440), random.random_range(1..1440));
+            let [start, end] =
+                [first, (first + length) % 1440].map(|minute| format!("{:02}:{:02}", minute / 60, minute % 60));
+            let now = Timestamp::from_second(random.random_range(1_400_000_000..2_000_000_000)).unwrap();
+            let is_open = |hours: String| {
+                serde_json::from_value::<Schedule>(serde_json::json!({"timeZone": zone, "windows": [{"hours": hours}]}))
+                    .unwrap()
+                    .is_open(now)
+            };
+            assert_ne!(
+                is_open(format!("{start}-{end}")),
+                is_open(format!("{end}-{start}")),
+                "{start} {end} {zone} {now}"
+            );
+        }
+    }
+
+    #[test]
     fn a_night_belongs_to_the_day_it_starts_on() {
         let times =
             ["2026-12-25T05:00Z", "2026-12-25T22:00Z", "2026-12-26T05:59Z", "2026-12-26T06:00Z", "2026-12-26T23:00Z"];

@@ -197,7 +197,8 @@ fn keyless_signatures_need_the_identity_the_authority_and_the_log() {
     );
     let same_log = || rcgen::KeyPair::from_pem(&sigstore.log.serialize_pem()).unwrap();
     let proof = "/verificationMaterial/tlogEntries/0/inclusionProof";
-    let forgeries: [(&str, &dyn Fn(&Image) -> Value); 5] = [
+    type Forger<'a> = &'a dyn Fn(&Image) -> Value;
+    let forgeries: [(&str, Forger); 5] = [
         ("expired", &|image| sigstore.bundle(image, "a@ci.example", 5)),
         ("foreign", &|image| {
             Sigstore { authority: Authority::new("fulcio"), log: same_log() }.bundle(image, "a@ci.example", -5)

@@ -77,6 +77,6 @@ fn as_written(object: &Object, mutated: &Value) -> (Json, Json) {
     };
     let edits = patch::diff(&object.request.object, mutated).into_iter().flat_map(Edit::by_field);
     // What replaces a default has nothing to replace in the manifest.
-    let after = patch::apply(&json::to_value(written), edits.map(|edit| edit.as_addition().operation()));
+    let after = patch::apply(&json::to_value(written), edits.map(|edit| edit.into_addition().operation()));
     (written.clone(), json::from_value(after.as_ref().unwrap_or(mutated)))
 }

@@ -1,20 +1,20 @@
 //! `parapet serve`: starts the roles and supervises them.
 
+mod alerts;
 mod greeting;
+mod health;
 mod options;
 mod reload;
 mod roles;
 mod tasks;
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use axum::Router;
-use axum::http::{StatusCode, header};
-use axum::routing::get;
 
 use greeting::Greeting;
+use health::Parts;
 pub use options::Options;
 use options::Role;
 use reload::Reloader;
@@ -24,26 +24,42 @@ use tasks::Tasks;
 use super::Exit;
 use super::rules::Rules;
 use crate::cluster::{Cache, Cluster};
-use crate::ledger::{Link, Outbox};
+use crate::ledger::Link;
 use crate::listener::Listener;
 use crate::lookup::Lookups;
-use crate::metrics::METRICS;
 use crate::policy::Mode;
+use crate::traces;
+
+const FINDINGS_DELIVERY: Duration = Duration::from_secs(2);
+/// Long enough for a hub that an upgrade restarts at the same moment.
+const EVENTS_DELIVERY: Duration = Duration::from_secs(20);
 
 pub async fn run(mut options: Options) -> Result<Exit> {
     options.start_logging()?;
-    let mut tasks = Tasks::new()?;
-    let stop = tasks.stop.clone();
-    let Some(started) = stop.run_until_cancelled(start(&mut options, &mut tasks)).await else { return Ok(Exit::Clean) };
-    let (outboxes, _lock) = started?;
-    let ended = tasks.supervise().await;
-    for outbox in outboxes {
-        outbox.flush().await;
+    options
+        .otlp_endpoint
+        .iter()
+        .try_for_each(|endpoint| tokio::task::block_in_place(|| traces::start(endpoint, options.trace_ratio)))?;
+    let (mut tasks, parts) = (Tasks::new()?, Arc::<OnceLock<Parts>>::default());
+    let leaving = tasks.leaving.clone();
+    let Some(started) = leaving.run_until_cancelled(start(&mut options, &mut tasks, &parts)).await else {
+        return Ok(Exit::Clean);
+    };
+    let _lock = started?;
+    let ended = tasks.supervise(options.install.shutdown_delay.unwrap_or_default()).await;
+    if let Some(parts) = parts.get() {
+        // Findings must not arrive after the next leader's. Events can, and are made until the work stops.
+        if ended.is_ok() {
+            parts.flush(|role| role == "audit", FINDINGS_DELIVERY).await;
+        }
+        tasks.give_up_leases().await;
+        parts.flush(|role| role != "audit", EVENTS_DELIVERY).await;
     }
+    tokio::task::block_in_place(traces::finish);
     ended.map(|()| Exit::Clean)
 }
 
-async fn start(options: &mut Options, tasks: &mut Tasks) -> Result<(Vec<Outbox>, std::fs::File)> {
+async fn start(options: &mut Options, tasks: &mut Tasks, started: &Arc<OnceLock<Parts>>) -> Result<std::fs::File> {
     let chosen = &mut options.policies;
     for remote in chosen.remote.fetch_all(&mut chosen.policies, |warning| tracing::warn!("{warning}")).await? {
         tasks.spawn("the follower of a registry", remote.keep_current(options.policies_interval));
@@ -65,51 +81,61 @@ async fn start(options: &mut Options, tasks: &mut Tasks) -> Result<(Vec<Outbox>,
     }
     let lock = options.hub.data.lock().await?;
 
-    let ready = Arc::new(AtomicBool::new(false));
-    let operations = Listener::bind(options.address(options.http_listen, 8080), "--http-listen").await?;
-    let greeting = Greeting { urls: vec![("health", operations.url("http") + "/readyz")], admission: None };
-    tasks.spawn("the health server", operations.serve(operations_router(ready.clone()), None, Default::default()));
-
-    let mut roles =
-        Roles { options, tasks, cluster: cluster.clone(), lookups, greeting, outboxes: Vec::new(), certificates: None };
+    let health = Listener::bind(options.address(options.http_listen, 8080), "--http-listen").await?;
+    let greeting = Greeting { urls: vec![("health", health.url("http") + "/readyz")], admission: None };
+    tasks.spawn(
+        "the health server",
+        health.serve(health::router(started.clone(), tasks.leaving.clone()), None, Default::default()),
+    );
+    let mut roles = Roles {
+        options,
+        tasks,
+        cluster: cluster.clone(),
+        lookups,
+        greeting,
+        parts: Parts::default(),
+        certificates: None,
+        glass: None,
+    };
     let link = match remote {
         Some(hub) => Link::Remote(hub),
         None => roles.start_hub().await?,
     };
-    let mut set = None;
     rules.judges = options.runs(Role::Admission) || options.runs(Role::Audit);
     if rules.judges || options.runs(Role::Automation) {
-        let mut cache = None;
         if let Some(cluster) = &cluster {
-            roles.tasks.spawn("the cache", cache.insert(Cache::new(cluster).await?).clone().run());
+            roles.tasks.spawn("the cache", roles.parts.cache.insert(Cache::new(cluster).await?).clone().run());
         }
-        let reloader = Reloader::start(rules, options, cluster.clone().zip(cache.clone())).await?;
-        let world = reloader.subscribe();
+        let reloader = Reloader::start(rules, options, cluster.clone().zip(roles.parts.cache.clone())).await?;
+        let world = roles.parts.world.insert(reloader.subscribe()).clone();
         roles.tasks.spawn("the policy reloader", reloader.run());
         if options.runs(Role::Admission) {
-            roles.start_admission(&world, cache.clone(), &link).await?;
+            roles.start_admission(&world, &link).await?;
         }
-        if let Some(cache) = cache.clone().filter(|_| options.runs(Role::Automation)) {
-            roles.start_automation(&world, cache, &link).await?;
+        if options.runs(Role::Automation) {
+            roles.start_automation(&world, &link).await?;
         }
         if options.runs(Role::Audit) {
-            roles.start_audit(&world, cache, &link).await?;
+            roles.start_audit(&world, &link).await?;
         }
-        set = Some(world.borrow().set.clone());
     }
-    ready.store(true, Ordering::Relaxed);
+    let set = roles.parts.world.as_ref().map(|world| world.borrow().set.clone());
+    started.get_or_init(|| Parts { link: Some(link), ..roles.parts });
     roles.greeting.print(set.as_deref(), cluster.as_ref());
-    Ok((roles.outboxes, lock))
+    Ok(lock)
 }
 
 async fn connect(options: &Options) -> Result<Option<Cluster>> {
     ensure!(
-        options.register_url.is_none() || options.runs(Role::Admission),
-        "--register-url needs the role `admission`"
+        !options.registers() || options.runs(Role::Admission),
+        "registering the webhooks needs the role `admission`"
     );
     if options.cluster.kubeconfig.is_none() && !Cluster::is_inside() {
         let needing_one = [
-            ("--register-url", options.register_url.is_some()),
+            ("--register-url", options.install.register_url.is_some()),
+            ("registering the webhooks", options.registers()),
+            ("--cert-secret", options.tls.cert_secret.is_some()),
+            ("--leader-elect", options.install.leader_elect),
             ("--kube-context", options.cluster.kube_context.is_some()),
             ("--policy-reports", options.policy_reports.is_some()),
             ("--kubernetes-events", options.kubernetes_events),
@@ -125,16 +151,6 @@ async fn connect(options: &Options) -> Result<Option<Cluster>> {
         options.policies.context.is_empty(),
         "--context stands in for a cluster; with one, policies see its objects"
     );
-    options.cluster.connect().await.map(Some)
-}
-
-fn operations_router(ready: Arc<AtomicBool>) -> Router {
-    let readiness = async move || match ready.load(Ordering::Relaxed) {
-        true => (StatusCode::OK, "ready\n"),
-        false => (StatusCode::SERVICE_UNAVAILABLE, "starting\n"),
-    };
-    let metrics = async || {
-        ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], METRICS.render())
-    };
-    Router::new().route("/healthz", get("ok\n")).route("/readyz", get(readiness)).route("/metrics", get(metrics))
+    let cluster = options.cluster.connect().await?;
+    Ok(Some(Cluster { own_namespace: options.install.own_namespace.clone().or(cluster.own_namespace), ..cluster }))
 }

@@ -3,24 +3,30 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use axum::http::{HeaderValue, header};
+use axum::response::Response;
+use futures::future::{BoxFuture, FutureExt};
 use tokio::sync::watch;
 
 use super::Options;
+use super::alerts::Alerts;
 use super::greeting::Greeting;
+use super::health::Parts;
 use super::tasks::Tasks;
 use crate::admission::{Admission, Writes};
 use crate::audit::{self, Audit};
 use crate::automation::Automation;
 use crate::cli::ask::dashboard::login_link;
 use crate::cli::data::HubCard;
-use crate::cluster::certificates::Certificates;
+use crate::cluster::Cluster;
+use crate::cluster::certificates::{Certificates, ClientCheck, SharedSecret};
+use crate::cluster::leader::Election;
 use crate::cluster::registration::{self, Endpoint, Registration, Repair};
-use crate::cluster::{Cache, Cluster};
-use crate::engine::{Subject, World};
+use crate::engine::World;
 use crate::export::policy_report::Publisher;
 use crate::export::{kubernetes_events, notify};
-use crate::hub::{self, Authenticator, Hub};
-use crate::ledger::{Ledger, Link, Occurrence, Outbox, Principal, Record};
+use crate::hub::{self, Authenticator, Hub, ProxyOptions};
+use crate::ledger::{Ledger, Link, Outbox, Principal};
 use crate::listener::Listener;
 use crate::lookup::Lookups;
 
@@ -30,27 +36,86 @@ pub struct Roles<'a> {
     pub cluster: Option<Cluster>,
     pub lookups: Arc<Lookups>,
     pub greeting: Greeting,
-    pub outboxes: Vec<Outbox>,
+    pub parts: Parts,
     pub certificates: Option<Arc<Certificates>>,
+    /// Whether break-glass is on.
+    pub glass: Option<watch::Receiver<bool>>,
 }
 
 impl Roles<'_> {
-    fn certificates(&mut self) -> Result<Arc<Certificates>> {
+    /// The client and the install's namespace, for a flag that needs them.
+    fn home(&self, flag: &str) -> Result<(kube::Client, String)> {
+        let home =
+            self.cluster.as_ref().and_then(|cluster| Some((cluster.client.clone(), cluster.own_namespace.clone()?)));
+        home.with_context(|| format!("outside a Pod, {flag} needs --own-namespace"))
+    }
+
+    async fn certificates(&mut self) -> Result<Arc<Certificates>> {
         if let Some(certificates) = &self.certificates {
             return Ok(certificates.clone());
         }
-        let certificates = Certificates::open(&self.options.cert_dir, self.options.certificate_hosts())?;
-        self.tasks.spawn("the certificate reloader", certificates.clone().keep_current());
+        let tls = &self.options.tls;
+        let hosts =
+            self.options.certificate_hosts(self.cluster.as_ref().and_then(|cluster| cluster.own_namespace.as_deref()));
+        let (certificates, upkeep) = match tls.cert_secret.clone() {
+            Some(name) => {
+                let ((client, namespace), authority_path) =
+                    (self.home("--cert-secret")?, self.options.hub.data.data_dir.join("ca.crt"));
+                let secret = SharedSecret {
+                    api: kube::Api::namespaced(client, &namespace),
+                    name,
+                    hosts,
+                    lifetime: tls.cert_lifetime,
+                    authority_path,
+                };
+                Certificates::in_secret(secret).await.map(|(certificates, upkeep)| (certificates, upkeep.boxed()))?
+            }
+            None => Certificates::in_folder(tls.cert_dir.clone(), hosts)
+                .map(|(certificates, upkeep)| (certificates, upkeep.boxed()))?,
+        };
+        self.tasks.spawn("the upkeep of the certificate", upkeep);
         Ok(self.certificates.insert(certificates).clone())
     }
 
-    async fn outbox(&mut self, role: &str, link: &Link) -> Result<Outbox> {
+    async fn outbox(&mut self, role: &'static str) -> Result<Outbox> {
         let path = Outbox::path(&self.options.hub.data.data_dir, role);
         let (outbox, writer) = Outbox::open(&path, i64::from(self.options.outbox_limit) << 20).await?;
         self.tasks.spawn("an outbox", writer.run());
-        self.tasks.spawn("a courier", outbox.clone().courier(link.clone()));
-        self.outboxes.push(outbox.clone());
+        self.parts.outboxes.push((role, outbox.clone()));
         Ok(outbox)
+    }
+
+    /// Watches break-glass, once for the process.
+    async fn glass(&mut self, alerts: Alerts) -> watch::Receiver<bool> {
+        if let (None, Some(cache)) = (&self.glass, self.parts.cache.clone()) {
+            let (is_broken, task) = alerts.follow_glass(cache, &self.options.install.name.register_name).await;
+            self.tasks.spawn("the watch on break-glass", task);
+            self.glass = Some(is_broken);
+        }
+        self.glass.clone().unwrap_or_else(|| watch::channel(false).1)
+    }
+
+    /// Runs a role's tasks, at once or when elected. The first to end ends them all.
+    async fn run_alone(
+        &mut self,
+        role: &'static str,
+        name: &'static str,
+        work: Vec<BoxFuture<'static, Result<()>>>,
+    ) -> Result<()> {
+        let work = async {
+            let mut tasks = tokio::task::JoinSet::from_iter(work);
+            tasks.join_next().await.context("there is nothing to do")??
+        };
+        let install = &self.options.install;
+        if !install.leader_elect {
+            self.tasks.spawn(name, work);
+            return Ok(());
+        }
+        let (client, namespace) = self.home("--leader-elect")?;
+        let election =
+            Election::enter(client, &namespace, &install.name.register_name, role, install.lease_duration).await?;
+        self.tasks.lead(name, election.lead(work, self.tasks.resign.clone()));
+        Ok(())
     }
 
     pub async fn start_hub(&mut self) -> Result<Link> {
@@ -61,18 +126,40 @@ impl Roles<'_> {
             None => Ledger::in_folder(&data.data_dir).await?,
         };
         let over_tls = options.hub_tls.unwrap_or(!listener.address.ip().is_loopback());
-        let certificates = over_tls.then(|| self.certificates()).transpose()?;
-        let card = HubCard {
+        let certificates = if over_tls { Some(self.certificates().await?) } else { None };
+        let mut card = HubCard {
             url: listener.url(if over_tls { "https" } else { "http" }),
             token: data.read_card().map_or_else(Principal::new_secret, |card| card.token),
             authority: certificates
                 .as_ref()
-                .map(|certificates| std::path::absolute(certificates.authority_path()))
+                .map(|certificates| std::path::absolute(&certificates.authority_path))
                 .transpose()?,
             ledger_is_elsewhere: options.database_url.is_some(),
         };
-        data.write_card(&card)?;
         self.greeting.urls.push(("hub", card.url.clone()));
+        let client = self.cluster.as_ref().filter(|_| !self.options.read_only).map(|cluster| cluster.client.clone());
+        let router = |proxy, over_tls| {
+            Hub {
+                ledger: ledger.clone(),
+                authenticator: Authenticator::new(ledger.clone(), &card.token, client.clone(), proxy, over_tls),
+            }
+            .router()
+        };
+        let acceptor = certificates.map(|certificates| certificates.acceptor(None)).transpose()?;
+        self.tasks.serve(
+            "the hub",
+            listener.serve(router(options.proxy.clone(), over_tls), acceptor, self.tasks.stop.clone()),
+        );
+        if let Some(address) = options.hub_local_listen {
+            let local = Listener::bind(address, "--hub-local-listen").await?;
+            let url = local.url("http");
+            self.tasks.serve(
+                "the hub's local listener",
+                local.serve(router(ProxyOptions::default(), false), None, self.tasks.stop.clone()),
+            );
+            (card.url, card.authority) = (url, None);
+        }
+        data.write_card(&card)?;
         // A Pod's output goes to a log that many can read.
         if !Cluster::is_inside() {
             self.greeting.urls.push((
@@ -80,27 +167,16 @@ impl Roles<'_> {
                 login_link(&card.url, &ledger.create_login_code(&Authenticator::local_principal()).await?),
             ));
         }
-        let client = self.cluster.as_ref().filter(|_| !self.options.read_only).map(|cluster| cluster.client.clone());
-        let authenticator = Authenticator::new(ledger.clone(), &card.token, client, options.proxy.clone(), over_tls);
-        let acceptor = certificates.map(|certificates| certificates.acceptor()).transpose()?;
-        self.tasks.serve(
-            "the hub",
-            listener.serve(Hub { ledger: ledger.clone(), authenticator }.router(), acceptor, self.tasks.stop.clone()),
-        );
         self.tasks.spawn("the pruner", hub::keep_pruning(ledger.clone(), options.retention.clone()));
         self.tasks.spawn("the notifier", notify::run(ledger.clone(), options.notify.clone(), options.expiry_warning.0));
         Ok(Link::InProcess(ledger))
     }
 
-    pub async fn start_admission(
-        &mut self,
-        world: &watch::Receiver<World>,
-        cache: Option<Arc<Cache>>,
-        link: &Link,
-    ) -> Result<()> {
+    pub async fn start_admission(&mut self, world: &watch::Receiver<World>, link: &Link) -> Result<()> {
         let options = self.options;
         let (outbox, certificates, writes) =
-            (self.outbox("admission", link).await?, self.certificates()?, Writes::default());
+            (self.outbox("admission").await?, self.certificates().await?, Writes::default());
+        self.tasks.spawn("a courier", outbox.clone().courier(link.clone()));
         self.tasks.spawn("the record of writes", writes.clone().send(outbox.clone()));
         let echo = self.cluster.as_ref().filter(|_| options.kubernetes_events).map(|cluster| {
             let (sender, writer) = kubernetes_events::start(cluster.client.clone());
@@ -110,101 +186,112 @@ impl Roles<'_> {
         let listener = Listener::bind(options.address(options.listen, 8443), "--listen").await?;
         let url = listener.url("https") + "/validate";
         self.greeting.urls.insert(0, ("admission", url.clone()));
-        self.greeting.admission = Some((url, certificates.authority_path()));
-        let router =
-            Admission::router(world.clone(), self.cluster.as_ref(), self.lookups.clone(), outbox.clone(), writes, echo);
-        self.tasks.serve(
-            "the admission server",
-            listener.serve(router, Some(certificates.acceptor()?), self.tasks.stop.clone()),
+        self.greeting.admission = Some((url, certificates.authority_path.clone()));
+        // Closing each connection after its answer moves the API server to other replicas without a race.
+        let leaving = self.tasks.leaving.clone();
+        let let_go = move |mut response: Response| {
+            response
+                .headers_mut()
+                .extend(leaving.is_cancelled().then_some((header::CONNECTION, HeaderValue::from_static("close"))));
+            std::future::ready(response)
+        };
+        let router = Admission::router(
+            world.clone(),
+            self.cluster.as_ref(),
+            self.parts.cache.clone(),
+            self.lookups.clone(),
+            outbox.clone(),
+            writes,
+            echo,
         );
+        let clients = options
+            .tls
+            .client_ca
+            .as_ref()
+            .map(|authority| ClientCheck::new(authority, options.tls.client_name.clone()))
+            .transpose()?;
+        let served = listener.serve(
+            router.layer(axum::middleware::map_response(let_go)),
+            Some(certificates.acceptor(clients)?),
+            self.tasks.stop.clone(),
+        );
+        self.tasks.serve("the admission server", served);
+        if options.registers() {
+            let alerts = Alerts { outbox, cluster_name: world.borrow().set.settings.cluster_name.clone() };
+            self.glass(alerts.clone()).await;
+            self.register(world, certificates, alerts).await?;
+        }
+        Ok(())
+    }
 
-        let (Some(cluster), Some(cache), Some(url)) = (&self.cluster, cache, &options.register_url) else {
+    async fn register(
+        &mut self,
+        world: &watch::Receiver<World>,
+        certificates: Arc<Certificates>,
+        alerts: Alerts,
+    ) -> Result<()> {
+        let (Some(cluster), Some(cache), install) = (&self.cluster, self.parts.cache.clone(), &self.options.install)
+        else {
             return Ok(());
         };
-        let cluster_name = world.borrow().set.settings.cluster_name.clone();
-        let on_repair = move |Repair { kind, name, id, message }| {
-            let resource = registration::resource(kind);
-            let subject = Subject {
-                cluster_name: cluster_name.clone(),
-                group: resource.group,
-                kind: resource.kind,
-                resource: resource.plural,
-                name,
-                ..Subject::default()
-            };
-            drop(outbox.append(&Record::Event(Box::new(Occurrence::alert(subject, "registration", message, id)))));
+        let endpoint = match (&install.register_url, install.register_service.clone()) {
+            (Some(url), _) => Endpoint::Url(url.as_str().trim_end_matches('/').into()),
+            (_, Some((name, port))) => Endpoint::Service { namespace: self.home("--register-service")?.1, name, port },
+            _ => Endpoint::Theirs,
         };
         let registration = Registration {
             client: cluster.client.clone(),
             cache,
-            name: options.register_name.clone(),
-            endpoint: Endpoint::Url(url.as_str().trim_end_matches('/').into()),
-            owner: None,
-            tolerated: Vec::new(),
+            name: install.name.register_name.clone(),
+            endpoint,
+            owner: install.register_owner.clone(),
+            tolerated: install.tolerate_selector.clone(),
             world: world.clone(),
             certificates,
-            on_repair: Box::new(on_repair),
+            on_repair: Box::new(move |Repair { kind, name, id, message }| {
+                alerts.raise(registration::resource(kind), name, "registration", message, id)
+            }),
         };
         let upkeep =
             registration.start().await.with_context(|| format!("cannot register the webhooks with {}", cluster.url))?;
-        self.tasks.spawn("the registration", upkeep);
-        Ok(())
-    }
-
-    pub async fn start_automation(
-        &mut self,
-        world: &watch::Receiver<World>,
-        cache: Arc<Cache>,
-        link: &Link,
-    ) -> Result<()> {
-        let Some(client) = self.cluster.as_ref().map(|cluster| cluster.client.clone()) else { return Ok(()) };
-        let (outbox, writes_per_second) = (self.outbox("automation", link).await?, self.options.automation_rate);
-        let paused = watch::channel(false).1;
-        self.tasks.spawn(
-            "the automation",
-            Automation {
-                world: world.clone(),
-                cache,
-                client,
-                lookups: self.lookups.clone(),
-                outbox,
-                writes_per_second,
-                paused,
+        // A replica on its way out must not put back what its successor, or an uninstall, has changed.
+        let leaving = self.tasks.leaving.clone();
+        self.tasks.spawn("the registration", async move {
+            match leaving.run_until_cancelled(upkeep).await {
+                Some(ended) => ended,
+                None => std::future::pending().await,
             }
-            .run(),
-        );
+        });
         Ok(())
     }
 
-    pub async fn start_audit(
-        &mut self,
-        world: &watch::Receiver<World>,
-        cache: Option<Arc<Cache>>,
-        link: &Link,
-    ) -> Result<()> {
-        let outbox = self.outbox("audit", link).await?;
-        let mut reports = None;
+    pub async fn start_automation(&mut self, world: &watch::Receiver<World>, link: &Link) -> Result<()> {
+        let (Some(Cluster { client, .. }), Some(cache)) = (self.cluster.clone(), self.parts.cache.clone()) else {
+            return Ok(());
+        };
+        let (outbox, cluster_name) =
+            (self.outbox("automation").await?, world.borrow().set.settings.cluster_name.clone());
+        self.tasks.spawn("a courier", outbox.clone().courier(link.clone()));
+        let paused = self.glass(Alerts { outbox: outbox.clone(), cluster_name }).await;
+        let (lookups, writes_per_second) = (self.lookups.clone(), self.options.automation_rate);
+        let automation = Automation { world: world.clone(), cache, client, lookups, outbox, writes_per_second, paused };
+        self.run_alone("automation", "the automation", vec![automation.run().boxed()]).await
+    }
+
+    pub async fn start_audit(&mut self, world: &watch::Receiver<World>, link: &Link) -> Result<()> {
+        let (outbox, cache, lookups) = (self.outbox("audit").await?, self.parts.cache.clone(), self.lookups.clone());
+        let (mut work, mut reports) = (vec![outbox.clone().courier(link.clone()).boxed()], None);
         if let Some(Cluster { client, .. }) = &self.cluster {
             if let Some(flavour) = self.options.policy_reports {
-                self.tasks.spawn(
-                    "the report publisher",
-                    reports.insert(Publisher::default()).clone().run(client.clone(), flavour),
-                );
+                work.push(reports.insert(Publisher::default()).clone().run(client.clone(), flavour).boxed());
             }
             if self.options.import_events {
                 let cluster = world.borrow().set.settings.cluster_name.clone();
-                self.tasks
-                    .spawn("the importer of events", audit::imports::run(client.clone(), cluster, outbox.clone()));
+                work.push(audit::imports::run(client.clone(), cluster, outbox.clone()).boxed());
             }
         }
-        self.tasks.spawn(
-            "the previewer",
-            audit::preview::answer_jobs(link.clone(), world.clone(), cache.clone(), self.lookups.clone()),
-        );
-        self.tasks.spawn(
-            "the audit",
-            Audit { world: world.clone(), cache, lookups: self.lookups.clone(), outbox, reports }.run(),
-        );
-        Ok(())
+        work.push(audit::preview::answer_jobs(link.clone(), world.clone(), cache.clone(), lookups.clone()).boxed());
+        work.push(Audit { world: world.clone(), cache, lookups, outbox, reports }.run().boxed());
+        self.run_alone("audit", "the audit", work).await
     }
 }

@@ -10,24 +10,31 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
+const RESIGN_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// The tokens are cancelled in the order that they are listed.
 pub struct Tasks {
-    /// Cancelled by SIGTERM or SIGINT.
+    /// By SIGTERM or SIGINT.
+    pub leaving: CancellationToken,
+    /// When servers are to take no more requests.
     pub stop: CancellationToken,
+    /// When Leases are to be given up.
+    pub resign: CancellationToken,
     background: JoinSet<anyhow::Error>,
     servers: JoinSet<anyhow::Error>,
+    leaders: JoinSet<anyhow::Error>,
 }
 
 impl Tasks {
     pub fn new() -> Result<Self> {
-        let stop = CancellationToken::new();
+        let [leaving, stop, resign] = Default::default();
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-        let signalled = stop.clone();
+        let signalled = CancellationToken::clone(&leaving);
         tokio::spawn(async move {
             tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
             signalled.cancel();
         });
-        Ok(Self { stop, background: JoinSet::new(), servers: JoinSet::new() })
+        Ok(Self { leaving, stop, resign, background: JoinSet::new(), servers: JoinSet::new(), leaders: JoinSet::new() })
     }
 
     pub fn spawn(&mut self, name: &'static str, task: impl Future<Output = Result<()>> + Send + 'static) {
@@ -39,16 +46,29 @@ impl Tasks {
         self.servers.spawn(cause_of_end(name, task));
     }
 
-    pub async fn supervise(&mut self) -> Result<()> {
+    /// A task that ends by itself once `resign` is cancelled.
+    pub fn lead(&mut self, name: &'static str, task: impl Future<Output = Result<()>> + Send + 'static) {
+        self.leaders.spawn(cause_of_end(name, task));
+    }
+
+    /// Returns `delay` after a signal, or when a task dies, with the requests under way answered.
+    pub async fn supervise(&mut self, delay: Duration) -> Result<()> {
         let result = tokio::select! {
             biased;
-            () = self.stop.cancelled() => Ok(()),
+            () = self.leaving.cancelled().then(|()| tokio::time::sleep(delay)) => Ok(()),
             Some(ended) = self.background.join_next() => Err(ended?),
             Some(ended) = self.servers.join_next() => Err(ended?),
+            Some(ended) = self.leaders.join_next() => Err(ended?),
         };
+        self.leaving.cancel();
         self.stop.cancel();
         let _ = tokio::time::timeout(DRAIN_TIMEOUT, std::mem::take(&mut self.servers).join_all()).await;
         result
+    }
+
+    pub async fn give_up_leases(&mut self) {
+        self.resign.cancel();
+        let _ = tokio::time::timeout(RESIGN_TIMEOUT, std::mem::take(&mut self.leaders).join_all()).await;
     }
 }
 

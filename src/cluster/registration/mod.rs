@@ -1,5 +1,6 @@
 //! Keeps the webhook configurations equal to what the policies need.
 
+mod bundle;
 mod lanes;
 mod webhooks;
 
@@ -7,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use base64::Engine;
+
 use kube::Client;
 use kube::api::Patch;
 use serde_json::json;
@@ -26,6 +27,8 @@ pub const GROUP: &str = "admissionregistration.k8s.io";
 pub const KINDS: [&str; 2] = ["ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"];
 /// A digest of the webhooks as Parapet wrote them, which tells another replica's write from an edit.
 const WRITTEN: &str = "parapet.dev/written";
+/// The selectors on tolerated keys that bindings asked for, which must not be taken for the control plane's.
+const SELECTED: &str = "parapet.dev/selected";
 /// Keeps replicas with different policies, as in a rollout, from fighting in a tight loop.
 const PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
@@ -75,13 +78,20 @@ fn digest(webhooks: &Json) -> String {
     Sha256::digest(webhooks.to_string()).iter().take(16).map(|byte| format!("{byte:02x}")).collect()
 }
 
-impl Registration {
-    fn bundle(&self) -> String {
-        base64::prelude::BASE64_STANDARD.encode(&self.certificates.current.borrow().authority_pem)
-    }
+fn selection_mark(webhook: &Value, expression: &Value) -> String {
+    digest(&json!([webhook.text_at("name"), json::from_value(expression)]))
+}
 
-    fn desired(&self, kind: &str, stored: &Value) -> Vec<Json> {
-        let (world, bundle) = (self.world.borrow().clone(), self.bundle());
+/// What a replica remembers of one configuration.
+#[derive(Default)]
+struct Seen {
+    uid: String,
+    overlap: bundle::Overlap,
+}
+
+impl Registration {
+    fn desired(&self, kind: &str, stored: &Value, bundle: &str) -> Vec<Json> {
+        let world = self.world.borrow().clone();
         let client_config = |path: &str| match &self.endpoint {
             Endpoint::Service { namespace, name, port } => {
                 json!({"service": {"namespace": namespace, "name": name, "port": port, "path": path}, "caBundle": bundle})
@@ -91,7 +101,7 @@ impl Registration {
         };
         let with_bundle = |webhook: &Value| {
             let mut webhook = webhook.clone();
-            webhook.set("clientConfig.caBundle", bundle.as_str().into());
+            webhook.set("clientConfig.caBundle", bundle.into());
             json::from_value(&webhook)
         };
         let kinds = world.inventory.kinds();
@@ -106,12 +116,14 @@ impl Registration {
 
     /// The stored webhooks without what a managed control plane added, and its additions.
     fn without_tolerated(&self, stored: &Value) -> (Json, Vec<Value>) {
+        let selected = stored.at("metadata.annotations").field(SELECTED).text().unwrap_or_default();
         let mut added = Vec::new();
         let strip = |webhook: &Value| {
             let expressions = webhook.at("namespaceSelector.matchExpressions").items().iter().cloned();
             let (theirs, own): (Vec<_>, Vec<_>) = expressions.partition(|expression| {
                 !matches!(self.endpoint, Endpoint::Theirs)
-                    && self.tolerated.iter().any(|key| key == expression.text_at("key"))
+                    && self.is_tolerated(expression)
+                    && !selected.contains(&selection_mark(webhook, expression))
             });
             let mut webhook = webhook.clone();
             if !theirs.is_empty() {
@@ -126,37 +138,63 @@ impl Registration {
         (stored.field("webhooks").items().iter().map(strip).collect(), added)
     }
 
+    fn is_tolerated(&self, expression: &Value) -> bool {
+        self.tolerated.iter().any(|key| key == expression.text_at("key"))
+    }
+
+    fn own_selections(&self, desired: &[Json]) -> String {
+        let marks = |webhook: Value| {
+            let expressions = webhook.at("namespaceSelector.matchExpressions").items().iter();
+            expressions
+                .filter(|expression| self.is_tolerated(expression))
+                .map(|expression| selection_mark(&webhook, expression))
+                .collect::<Vec<_>>()
+        };
+        desired.iter().map(json::to_value).flat_map(marks).collect::<Vec<_>>().join(",")
+    }
+
     async fn owner_references(&self) -> Result<Json> {
         let Some(name) = &self.owner else { return Ok(Json::Null) };
-        let roles = ResourceType { group: "rbac.authorization.k8s.io".into(), ..resource("ClusterRole") };
+        let roles = super::break_glass::resource("ClusterRole");
         let role = Objects { client: &self.client, resource: &roles, namespace: "", manager: "" }.get(name).await?;
         // Registering while being uninstalled would leave a webhook that nothing answers.
         anyhow::ensure!(role.is_present(), "the ClusterRole {name} of --register-owner does not exist");
         Ok(json!([{"apiVersion": roles.api_version(), "kind": roles.kind, "name": name, "uid": role.uid()}]))
     }
 
-    /// Brings one configuration in line; `seen` is the uid that it last had. True if that took a write.
-    async fn reconcile(&self, kind: &'static str, seen: &mut String) -> Result<bool> {
+    /// Brings one configuration in line. True if that took a write.
+    async fn reconcile(&self, kind: &'static str, Seen { uid: seen, overlap }: &mut Seen) -> Result<bool> {
         let resource = resource(kind);
         let objects = Objects { client: &self.client, resource: &resource, namespace: "", manager: "parapet" };
         let stored = match objects.get(&self.name).await {
             Err(refused)
                 if refused.code == 403
                     && kind.starts_with("Mutating")
-                    && self.desired(kind, &Value::Undefined).is_empty() =>
+                    && self.desired(kind, &Value::Undefined, "").is_empty() =>
             {
                 return Ok(false);
             }
             stored => stored?,
         };
-        let (desired, (found, added)) = (self.desired(kind, &stored), self.without_tolerated(&stored));
-        let is_ours = stored.at("metadata.annotations").field(WRITTEN).text() == Some(&digest(&found));
+        let (found, added) = self.without_tolerated(&stored);
+        let written = stored.at("metadata.annotations").field(WRITTEN).text();
+        let (is_ours, is_theirs) = (written == Some(&digest(&found)), matches!(self.endpoint, Endpoint::Theirs));
+        let trusted = stored
+            .field("webhooks")
+            .items()
+            .first()
+            .filter(|_| is_ours || is_theirs)
+            .map_or("", |webhook| webhook.text_at("clientConfig.caBundle"));
+        let bundle =
+            overlap.bundle(&self.certificates.current.borrow().authority_pem, trusted, std::time::Instant::now());
+        let desired = self.desired(kind, &stored, &bundle);
         if desired.is_empty() {
             seen.clear();
-            if is_ours {
+            let is_left_over = written.is_some() && !is_theirs;
+            if is_left_over {
                 objects.delete(&stored).await?;
             }
-            return Ok(is_ours);
+            return Ok(is_left_over);
         }
         let is_owned = self.owner.as_ref().is_none_or(|owner| {
             stored.at("metadata.ownerReferences").items().iter().any(|by| by.text_at("name") == owner)
@@ -178,10 +216,10 @@ impl Registration {
         let mut body = json::to_value(
             &json!({"apiVersion": resource.api_version(), "kind": kind, "webhooks": desired.iter().map(with_added).collect::<Json>()}),
         );
-        if !matches!(self.endpoint, Endpoint::Theirs) {
+        if !is_theirs {
             let metadata = json!({
                 "name": self.name, "labels": {"app.kubernetes.io/managed-by": "parapet"},
-                "annotations": {WRITTEN: digest(&desired.into())}, "ownerReferences": self.owner_references().await?,
+                "annotations": {SELECTED: self.own_selections(&desired), WRITTEN: digest(&desired.into())}, "ownerReferences": self.owner_references().await?,
             });
             body.set("metadata", json::to_value(&metadata));
         }
@@ -194,7 +232,7 @@ impl Registration {
         };
 
         let before = std::mem::replace(seen, written.uid().into());
-        if !before.is_empty() && !is_ours && !matches!(self.endpoint, Endpoint::Theirs) {
+        if !before.is_empty() && !is_ours && !is_theirs {
             METRICS.registration_repairs.inc();
             let deed = if stored.is_present() { "edited" } else { "deleted" };
             let (id, message) = (
@@ -223,7 +261,7 @@ impl Registration {
         if let Some(SyncState::Failed(why)) = keys.first().map(|key| self.cache.inventory.state(key)) {
             tracing::warn!("edits of the registration will go unnoticed: {why}");
         }
-        let mut seen = [String::new(), String::new()];
+        let mut seen = <[Seen; 2]>::default();
         for (kind, seen) in KINDS.into_iter().zip(&mut seen) {
             self.reconcile(kind, seen).await.with_context(|| format!("cannot write the {kind} {}", self.name))?;
         }
@@ -235,6 +273,7 @@ impl Registration {
                     changed = self.world.changed() => changed?,
                     changed = identity.changed() => changed?,
                     () = edited.notified() => {}
+                    () = tokio::time::sleep(LONGEST_PAUSE), if seen.iter().any(|seen| seen.overlap.is_pending()) => {}
                 }
                 let mut is_settled = true;
                 for (kind, seen) in KINDS.into_iter().zip(&mut seen) {

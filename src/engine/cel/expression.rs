@@ -98,11 +98,11 @@ fn from_cel(value: &CelValue) -> Result<Value, String> {
             items.collect::<Result<Vec<_>, _>>()?.into()
         }
         CelValue::Map(map) => {
-            let field = |(key, value)| match key {
-                &Key::String(ref key) => Ok((key.as_str(), from_cel(value)?)),
+            let fields = map.map.iter().map(|(key, value)| match key {
+                Key::String(key) => Ok((key.as_str(), from_cel(value)?)),
                 _ => Err("a map's keys must be strings".to_owned()),
-            };
-            object(map.map.iter().map(field).collect::<Result<Vec<_>, _>>()?)
+            });
+            object(fields.collect::<Result<Vec<_>, _>>()?)
         }
         other => match <&OptionalValue>::try_from(other) {
             Ok(optional) => optional.value().map_or(Ok(Value::Undefined), from_cel)?,

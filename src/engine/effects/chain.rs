@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Product;
 use crate::engine::{Assignment, Evaluation, Facts, Fields, Outcome, Request, User, Value, Verdict};
-use crate::engine::{apply_defaults, object, patch};
+use crate::engine::{apply_defaults, patch};
 use crate::policy::{Effect, Mode};
 
 /// One pass changes the object, later ones let a policy see what another added, and the last shows
@@ -117,17 +117,8 @@ impl Evaluation<'_> {
             "ReplicationController" => "replication",
             _ => "replicaset",
         };
-        let user = object([
-            ("username", format!("system:serviceaccount:kube-system:{controller}-controller").into()),
-            (
-                "groups",
-                ["system:serviceaccounts", "system:serviceaccounts:kube-system", "system:authenticated"]
-                    .map(Value::from)
-                    .to_vec()
-                    .into(),
-            ),
-        ]);
-        let request = Request { user: Some(User(user)), ..Request::stored(pods.clone(), pod) };
+        let user = User::service_account("kube-system", &format!("{controller}-controller"));
+        let request = Request { user: Some(user), ..Request::stored(pods.clone(), pod) };
         let owners = [workload].into_iter().chain(&self.facts.owners).cloned().collect();
         let facts = Facts { owners, ..self.facts.clone() };
         let evaluation = self.of(&request, &facts);

@@ -38,8 +38,8 @@ pub struct Changer {
 }
 
 enum Kind {
-    Mutator(mutation::Mutator),
-    Generator(generation::Generator),
+    Mutator(Box<mutation::Mutator>),
+    Generator(Box<generation::Generator>),
     Cleaner { schedule: Template },
 }
 
@@ -50,10 +50,10 @@ impl Changer {
         let mut names = Names::new(&["object", "namespaceObject", "context", "now"]);
         let (when, kind) = match (&spec.mutate, &spec.generate, &spec.cleanup) {
             (Some(mutate), ..) => {
-                (&mutate.when, Kind::Mutator(mutation::Mutator::compile(mutate, &place, &mut names)?))
+                (&mutate.when, Kind::Mutator(mutation::Mutator::compile(mutate, &place, &mut names)?.into()))
             }
             (_, Some(generate), _) => {
-                (&generate.when, Kind::Generator(generation::Generator::compile(generate, &place, &mut names)?))
+                (&generate.when, Kind::Generator(generation::Generator::compile(generate, &place, &mut names)?.into()))
             }
             (.., Some(cleanup)) => (
                 &cleanup.when,

@@ -16,11 +16,13 @@ pub struct Right {
     pub verb: &'static str,
     /// Empty for all.
     pub namespace: String,
+    /// Empty for all.
+    pub name: String,
 }
 
 impl Right {
     pub fn new(verb: &'static str, group: &str, resource: &str) -> Self {
-        Self { verb, group: group.into(), resource: resource.into(), namespace: String::new() }
+        Self { verb, group: group.into(), resource: resource.into(), namespace: String::new(), name: String::new() }
     }
 }
 
@@ -29,6 +31,9 @@ impl fmt::Display for Right {
         let (plural, subresource) = self.resource.split_at(self.resource.find('/').unwrap_or(self.resource.len()));
         let dot = if self.group.is_empty() { "" } else { "." };
         write!(f, "{} {plural}{dot}{}{subresource}", self.verb, self.group)?;
+        if !self.name.is_empty() {
+            write!(f, " named {}", self.name)?;
+        }
         if self.namespace.is_empty() { Ok(()) } else { write!(f, " in namespace {}", self.namespace) }
     }
 }
@@ -67,11 +72,13 @@ impl CompiledPolicy {
             Right::new(verb, kinds.by_name(name).map_or(group, |known| &known.group), plural)
         };
         for need in spec.context.iter().filter(|need| self.effect() != Effect::Validate || need.name.is_some()) {
-            let namespace =
-                need.name.as_ref().and_then(|name| name.split_once('/')).map_or("", |(namespace, _)| namespace);
-            rights.extend(
-                ["list", "watch"].map(|verb| Right { namespace: namespace.into(), ..named(verb, &need.resource) }),
-            );
+            let name = need.name.as_deref().unwrap_or_default();
+            let (namespace, name) = name.split_once('/').unwrap_or(("", name));
+            rights.extend(["list", "watch"].map(|verb| Right {
+                namespace: namespace.into(),
+                name: name.into(),
+                ..named(verb, &need.resource)
+            }));
         }
         let asked = spec.calls.values().filter_map(|call| call.kubernetes.as_ref());
         rights.extend(asked.map(|call| named(if call.name.is_some() { "get" } else { "list" }, &call.resource)));

@@ -147,7 +147,7 @@ impl Evaluation<'_> {
                         .append_pair(key, &scalar_text(value).unwrap_or_else(|| json::from_value(value).to_string()));
                 }
                 Target::Http {
-                    endpoint,
+                    endpoint: endpoint.into(),
                     url: url.into(),
                     body: has_body.then(|| json::from_value(details.field("body")).to_string()),
                 }

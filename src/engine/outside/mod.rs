@@ -56,7 +56,7 @@ pub enum Question {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum Target {
     Http {
-        endpoint: Endpoint,
+        endpoint: Box<Endpoint>,
         url: String,
         body: Option<String>,
     },

@@ -52,7 +52,15 @@ export interface Status {
     failing_subjects: number;
     unknown: string[];
   };
-  events: { open: number; blocked: number; would_block: number; warned: number; changes: number; alerts: number; last_at: string | null };
+  events: {
+    open: number;
+    blocked: number;
+    would_block: number;
+    warned: number;
+    changes: number;
+    alerts: number;
+    last_at: string | null;
+  };
   clusters: Cluster[];
   records_lost: number;
 }

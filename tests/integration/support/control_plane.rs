@@ -18,6 +18,8 @@ struct ControlPlane {
     url: String,
     token: String,
     client: Client,
+    api_flags: String,
+    api_server: Mutex<Option<Tethered>>,
     _processes: Vec<Tethered>,
 }
 
@@ -46,23 +48,13 @@ impl ControlPlane {
              --token-auth-file tokens.csv --authorization-mode RBAC --service-account-issuer https://kubernetes.default.svc
              --service-account-key-file sa.pub --service-account-signing-key-file sa.key"
         );
-        let mut processes = vec![
-            cleaner,
-            Tethered::spawn(&folder, "etcd", &etcd_flags),
-            Tethered::spawn(&folder, "kube-apiserver", &api_flags),
-        ];
+        let mut processes = vec![cleaner, Tethered::spawn(&folder, "etcd", &etcd_flags)];
+        let api_server = Mutex::new(Some(Tethered::spawn(&folder, "kube-apiserver", &api_flags)));
         let (url, authority) = (format!("https://127.0.0.1:{api}"), folder.join("pki/apiserver.crt"));
         wait_until("the API server's certificate", || folder.join("pki/apiserver.key").exists());
         let client = super::server::client_trusting(&authority);
-        let is_ready = || {
-            client
-                .get(format!("{url}/readyz"))
-                .bearer_auth(&token)
-                .send()
-                .is_ok_and(|reply| reply.status().is_success())
-        };
-        wait_until("the API server", is_ready);
-        let mut plane = Self { folder, url, token, client, _processes: Vec::new() };
+        let mut plane = Self { folder, url, token, client, api_flags, api_server, _processes: Vec::new() };
+        wait_until("the API server", || plane.is_ready());
         let manager_flags = format!(
             "--kubeconfig {} --secure-port 0 --leader-elect=false --use-service-account-credentials --kube-api-qps 200
              --controllers {CONTROLLERS}",
@@ -73,9 +65,21 @@ impl ControlPlane {
         plane
     }
 
+    fn is_ready(&self) -> bool {
+        self.client
+            .get(format!("{}/readyz", self.url))
+            .bearer_auth(&self.token)
+            .send()
+            .is_ok_and(|reply| reply.status().is_success())
+    }
+
     fn kubeconfig(&self, user: &str) -> String {
         let credentials =
             if user == "admin" { json!({"token": self.token}) } else { json!({"token": self.token, "as": user}) };
+        self.kubeconfig_with(user, credentials)
+    }
+
+    fn kubeconfig_with(&self, user: &str, credentials: Value) -> String {
         let config = json!({
             "apiVersion": "v1", "kind": "Config", "current-context": "test",
             "clusters": [{"name": "test", "cluster": {"server": self.url, "certificate-authority": self.folder.join("pki/apiserver.crt")}}],
@@ -95,6 +99,12 @@ impl Cluster {
     pub fn take() -> Self {
         let cluster = Self(CONTROL_PLANE.lock().unwrap_or_else(PoisonError::into_inner));
         cluster.unregister();
+        cluster.call(
+            "admin",
+            Method::DELETE,
+            "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/parapet-break-glass",
+            &json!({}),
+        );
         if cluster.get("/apis/parapet.dev/v1alpha1").get("resources").is_none() {
             cluster.kubectl(&format!("apply -f {}", repository("deploy/crds.yaml"))).exits(0);
             cluster.kubectl("wait --for condition=Established crd --all").exits(0);
@@ -120,14 +130,43 @@ impl Cluster {
         self.0.kubeconfig(user)
     }
 
+    /// A real token of a service account, and a kubeconfig with it.
+    pub fn account(&self, namespace: &str, name: &str) -> (String, String) {
+        let (_, issued) = self.call(
+            "admin",
+            Method::POST,
+            &format!("/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token"),
+            &json!({"spec": {}}),
+        );
+        let token = text(&issued["status"]["token"]);
+        (token.into(), self.0.kubeconfig_with(&format!("{namespace}-{name}"), json!({"token": token})))
+    }
+
+    /// Kills the API server, and starts another after `meanwhile`.
+    pub fn restart_api_server(&self, meanwhile: impl FnOnce()) {
+        let mut running = self.0.api_server.lock().unwrap_or_else(PoisonError::into_inner);
+        running.take();
+        wait_until("the API server to stop", || {
+            std::net::TcpStream::connect(self.0.url.trim_start_matches("https://")).is_err()
+        });
+        // The other tests need it back, however this one fares.
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(meanwhile));
+        *running = Some(Tethered::spawn(&self.0.folder, "kube-apiserver", &self.0.api_flags));
+        wait_until("the API server", || self.0.is_ready());
+        outcome.unwrap();
+    }
+
+    /// The status is 0 if the API server gave none.
     pub fn call(&self, user: &str, method: Method, path: &str, body: &Value) -> (u16, Value) {
         let media_type = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
         let mut request = self.0.client.request(method, format!("{}{path}", self.0.url)).bearer_auth(&self.0.token);
         if user != "admin" {
             request = request.header("Impersonate-User", user);
         }
-        let reply = request.header("Content-Type", media_type).body(body.to_string()).send().unwrap();
-        (reply.status().as_u16(), reply.json().unwrap_or_default())
+        match request.header("Content-Type", media_type).body(body.to_string()).send() {
+            Ok(reply) => (reply.status().as_u16(), reply.json().unwrap_or_default()),
+            Err(error) => (0, json!({"message": error.to_string()})),
+        }
     }
 
     pub fn get(&self, path: &str) -> Value {
@@ -140,6 +179,20 @@ impl Cluster {
             (201, created) => Ok(created),
             (_, status) => Err(text(&status["message"]).into()),
         }
+    }
+
+    /// A dry run that is part of this W3C trace.
+    pub fn create_traced(&self, object: &Value, traceparent: &str) -> u16 {
+        let request =
+            self.0.client.post(format!("{}{}?dryRun=All", self.0.url, super::objects::collection_path(object)));
+        request
+            .bearer_auth(&self.0.token)
+            .header("traceparent", traceparent)
+            .json(object)
+            .send()
+            .unwrap()
+            .status()
+            .as_u16()
     }
 
     pub fn kubectl(&self, arguments: &str) -> Ran {
@@ -235,11 +288,11 @@ impl Cluster {
     }
 
     pub fn relay(&self) -> super::relay::Relay {
-        super::relay::Relay::start(
-            &self.0.url,
-            &self.0.token,
-            &std::fs::read(self.0.folder.join("pki/apiserver.crt")).unwrap(),
-        )
+        self.relay_with(&self.0.token)
+    }
+
+    pub fn relay_with(&self, token: &str) -> super::relay::Relay {
+        super::relay::Relay::start(&self.0.url, token, &std::fs::read(self.0.folder.join("pki/apiserver.crt")).unwrap())
     }
 
     pub fn unregister(&self) {

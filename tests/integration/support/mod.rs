@@ -2,6 +2,7 @@
 
 pub mod browser;
 mod control_plane;
+pub mod install;
 pub mod objects;
 pub mod postgres;
 mod process;

@@ -36,7 +36,12 @@ impl Server {
     }
 
     pub fn start_in(folder: Folder, arguments: &str) -> Self {
-        let (child, urls) = launch(&folder, arguments);
+        Self::start_under(&[], folder, arguments)
+    }
+
+    /// `wrapper` is a command that ends by becoming the one after it.
+    pub fn start_under(wrapper: &[&str], folder: Folder, arguments: &str) -> Self {
+        let (child, urls) = launch(wrapper, &folder, arguments);
         Self { child, arguments: arguments.into(), client: client_trusting(&folder.join("certs/ca.crt")), folder, urls }
     }
 
@@ -46,9 +51,27 @@ impl Server {
         self.child.wait().unwrap();
     }
 
+    pub fn signal(&self, signal: rustix::process::Signal) {
+        rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    pub fn await_exit(&mut self) -> i32 {
+        eventually("the server to end", || self.child.try_wait().unwrap()).code().unwrap_or(-1)
+    }
+
+    pub fn resident_kib(&self) -> u64 {
+        let status = read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
+        status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB")?.parse().ok()).unwrap()
+    }
+
+    /// The status of `/healthz` or `/readyz`.
+    pub fn probe(&self, name: &str) -> u16 {
+        self.client.get(self.urls["health"].replace("readyz", name)).send().unwrap().status().as_u16()
+    }
+
     pub fn restart(&mut self) {
         self.kill();
-        (self.child, self.urls) = launch(&self.folder, &self.arguments);
+        (self.child, self.urls) = launch(&[], &self.folder, &self.arguments);
     }
 
     pub fn trust_anew(&mut self) {
@@ -150,8 +173,17 @@ impl Server {
     }
 }
 
-fn launch(folder: &Folder, arguments: &str) -> (Child, HashMap<String, String>) {
+fn launch(wrapper: &[&str], folder: &Folder, arguments: &str) -> (Child, HashMap<String, String>) {
     let mut command = folder.command();
+    if let [program, rest @ ..] = wrapper {
+        command = std::process::Command::new(program);
+        command
+            .args(rest)
+            .arg(env!("CARGO_BIN_EXE_parapet"))
+            .current_dir(folder.path())
+            .env_clear()
+            .env("PATH", std::env::var_os("PATH").unwrap());
+    }
     command.arg("serve").args(arguments.split_whitespace());
     command.envs(["LISTEN", "HTTP_LISTEN", "HUB_LISTEN"].map(|name| (format!("PARAPET_{name}"), "127.0.0.1:0")));
     let log = |name| File::create(folder.join(name)).unwrap();

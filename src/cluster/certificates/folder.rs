@@ -1,4 +1,4 @@
-//! The serving certificate: made if there is none, reloaded when its files change.
+//! Certificates in a folder: made if there are none, reloaded when the files change.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -11,91 +11,30 @@ use rcgen::{
 };
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
-use rustls::server::{ClientHello, ParsedCertificate, ResolvesServerCert};
+use rustls::server::ParsedCertificate;
 use rustls::sign::CertifiedKey;
 use time::OffsetDateTime;
-use tokio::sync::watch;
-use tokio_rustls::TlsAcceptor;
 
-use crate::metrics::METRICS;
+use super::{Certificates, Identity, cryptography};
 
 const AUTHORITY_NAME: &str = "Parapet self-signed CA";
 const AUTHORITY_DAYS: i64 = 3650;
 const LEAF_DAYS: i64 = 365;
 
-#[derive(Debug)]
-pub struct Identity {
-    key: Arc<CertifiedKey>,
-    /// What clients must trust: `ca.crt`, else the chain itself.
-    pub authority_pem: Vec<u8>,
-}
-
-#[derive(Debug)]
-pub struct Certificates {
-    folder: PathBuf,
-    hosts: Vec<String>,
-    pub current: watch::Sender<Identity>,
-}
-
 impl Certificates {
-    /// `hosts` are the names that a certificate made here must be good for.
-    pub fn open(folder: &Path, hosts: Vec<String>) -> Result<Arc<Self>> {
+    /// Also gives the task that keeps them current. `hosts` are the names that a certificate made here must be good for.
+    pub fn in_folder(folder: PathBuf, hosts: Vec<String>) -> Result<(Arc<Self>, impl Future<Output = Result<()>>)> {
         if !folder.join("tls.crt").exists() && !folder.join("tls.key").exists() {
-            create(folder, &hosts).with_context(|| {
+            create(&folder, &hosts).with_context(|| {
                 format!("cannot make a certificate in {}; choose another --cert-dir", folder.display())
             })?;
         }
-        renew_if_due(folder, &hosts)?;
-        Ok(Arc::new(Self { folder: folder.into(), hosts, current: watch::Sender::new(load(folder)?) }))
+        renew_if_due(&folder, &hosts)?;
+        let certificates = Self::new(load(&folder)?, authority_path(&folder));
+        // Polls, because a mounted Secret changes by a symlink swap that file watches miss.
+        let read = move || std::future::ready(renew_if_due(&folder, &hosts).and_then(|()| load(&folder)));
+        Ok((certificates.clone(), certificates.keep_current(Duration::from_secs(1), read)))
     }
-
-    pub fn authority_path(&self) -> PathBuf {
-        authority_path(&self.folder)
-    }
-
-    pub fn acceptor(self: &Arc<Self>) -> Result<TlsAcceptor> {
-        let builder =
-            rustls::ServerConfig::builder_with_provider(cryptography().into()).with_safe_default_protocol_versions()?;
-        let mut config = builder.with_no_client_auth().with_cert_resolver(self.clone());
-        config.alpn_protocols = vec![b"http/1.1".to_vec()];
-        Ok(TlsAcceptor::from(Arc::new(config)))
-    }
-
-    /// Polls, because a mounted Secret changes by a symlink swap that file watches miss.
-    pub async fn keep_current(self: Arc<Self>) -> Result<()> {
-        let mut complaint = String::new();
-        loop {
-            tokio::time::sleep(Duration::from_secs(1)).await;
-            match renew_if_due(&self.folder, &self.hosts).and_then(|()| load(&self.folder)) {
-                Ok(loaded) => {
-                    complaint.clear();
-                    let differs = |current: &Identity| {
-                        current.key.cert != loaded.key.cert || current.authority_pem != loaded.authority_pem
-                    };
-                    if differs(&self.current.borrow()) {
-                        self.current.send_replace(loaded);
-                        tracing::info!("reloaded the certificate");
-                    }
-                }
-                Err(error) if complaint != format!("{error:#}") => {
-                    complaint = format!("{error:#}");
-                    METRICS.reload_failures.count("certificate");
-                    tracing::error!("keeping the last good certificate: {complaint}");
-                }
-                Err(_) => {}
-            }
-        }
-    }
-}
-
-impl ResolvesServerCert for Certificates {
-    fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
-        Some(self.current.borrow().key.clone())
-    }
-}
-
-pub fn cryptography() -> rustls::crypto::CryptoProvider {
-    rustls::crypto::aws_lc_rs::default_provider()
 }
 
 fn authority_path(folder: &Path) -> PathBuf {
@@ -104,7 +43,7 @@ fn authority_path(folder: &Path) -> PathBuf {
         .unwrap_or_else(|| folder.join("tls.crt"))
 }
 
-fn read_chain(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
+pub(super) fn read_chain(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
     let chain = CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let chain = chain.with_context(|| format!("cannot read {}", path.display()))?;
     ensure!(!chain.is_empty(), "{} holds no PEM certificate", path.display());
