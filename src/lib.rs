@@ -6,6 +6,7 @@
 mod admission;
 mod audit;
 mod automation;
+mod aws;
 mod cli;
 mod cluster;
 mod engine;

@@ -58,7 +58,7 @@ jobs:
       - uses: actions/checkout@v4
         with: {persist-credentials: false}
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$TARGET_NAME"
-      - run: cargo build --locked --release --target "$TARGET_NAME"
+      - run: cargo build --locked --release --features aws --target "$TARGET_NAME"
       - name: Pack it
         run: |
           mkdir "$FOLDER"

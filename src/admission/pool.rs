@@ -21,6 +21,9 @@ const MAX_WAITING: usize = 1024;
 /// New reviews are turned away while those that wait would take longer than this.
 const LONGEST_WAIT: Duration = Duration::from_millis(500);
 
+/// A burst of slow reviews gets in before their cost is known.
+const LONGEST_TURN: Duration = Duration::from_secs(3);
+
 pub struct Pool {
     threads: Arc<Semaphore>,
     size: u32,
@@ -118,7 +121,8 @@ impl Pool {
     ) -> Result<T, &'static str> {
         let in_turn = async {
             let place_in_line = self.waiting.try_acquire().map_err(|_| "Parapet is overloaded")?;
-            let thread = self.threads.clone().acquire_owned().await.map_err(|_| "Parapet is shutting down")?;
+            let turn = tokio::time::timeout(LONGEST_TURN, self.threads.clone().acquire_owned()).await;
+            let thread = turn.map_err(|_| "Parapet is overloaded")?.map_err(|_| "Parapet is shutting down")?;
             drop(place_in_line);
             let usual = self.usual_micros.clone();
             let holding_the_thread = move || {

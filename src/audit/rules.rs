@@ -6,7 +6,8 @@ use serde_json::json;
 use super::inbox::Edit;
 use crate::cluster::Cache;
 use crate::engine::exemption::is_exemption_label;
-use crate::engine::{Fields, Inventory, PolicySet, Value, json, write_key};
+use crate::engine::rego::Run;
+use crate::engine::{CompiledPolicy, Fields, Inventory, PolicySet, Value, json, write_key};
 use crate::ledger::{Authorship, Declaration, ExceptionInForce, KnownPack, PolicyInForce, RulesInForce};
 use crate::policy::{Declared, Json, Source, crd};
 
@@ -30,12 +31,14 @@ pub fn in_force(set: &PolicySet) -> RulesInForce {
             mode: assignment.mode(),
             admission_only: assignment.is_admission_only(),
             packs: assignment.packs.clone(),
+            framework: framework(&assignment.policy, set),
         }
     });
     let packs = set.catalog.packs.iter().map(|pack| KnownPack {
         name: pack.name.clone(),
         title: pack.spec.title.clone(),
         version: pack.spec.version.to_string(),
+        framework: pack.spec.framework.clone(),
     });
     let exceptions = set.catalog.exceptions.iter().map(|exception| ExceptionInForce {
         namespace: exception.namespace.clone().unwrap_or_default(),
@@ -48,7 +51,18 @@ pub fn in_force(set: &PolicySet) -> RulesInForce {
         policies: policies.collect(),
         packs: packs.collect(),
         exceptions: exceptions.collect(),
+        unjudged: set.settings.unjudged_namespaces(),
+        policy_labels: set.settings.policy_labels.clone(),
     }
+}
+
+fn framework(policy: &CompiledPolicy, set: &PolicySet) -> Json {
+    let Some(module) = policy.document.rego.as_ref().filter(|_| policy.document.import.is_some()) else {
+        return Json::Null;
+    };
+    let constant =
+        |rule| policy.constant(rule, Run { now: jiff::Timestamp::now(), limit: set.settings.policy_timeout });
+    json!({"package": module.package(), "labels": constant("labels"), "risk_templates": constant("risk_templates")})
 }
 
 /// The documents from files, the binding that the flags make, and the settings that soften it.
@@ -85,7 +99,7 @@ pub fn from_files(set: &PolicySet) -> Vec<Declaration> {
         catalog
             .libraries
             .iter()
-            .filter(|module| !module.built_in)
+            .filter(|module| module.source == Source::Files)
             .map(|module| local("Rego", String::new(), &module.file, json!(module.text))),
     );
     let mut bindings: Vec<_> = set.assignments.iter().map(|assignment| &assignment.binding).collect();

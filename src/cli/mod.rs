@@ -63,6 +63,11 @@ enum Command {
     Changes(Box<ask::history::Options<ChangeFilter>>),
     /// What enforcing some policies would do to the cluster
     Preview(Box<ask::preview::Options>),
+    /// A report for auditors, of now or of an earlier moment
+    Evidence(Box<ask::evidence::Options>),
+    /// Many clusters under one set of guardrails
+    #[command(subcommand)]
+    Fleet(Box<ask::fleet::Command>),
     /// Open the hub's dashboard, signed in
     Dashboard(ask::dashboard::Options),
     /// Credentials for the hub
@@ -130,6 +135,8 @@ fn dispatch(arguments: Vec<OsString>) -> anyhow::Result<Exit> {
         Command::History(options) => runtime.block_on(ask::history::transitions(*options)),
         Command::Changes(options) => runtime.block_on(ask::history::changes(*options)),
         Command::Preview(options) => runtime.block_on(ask::preview::run(*options)),
+        Command::Evidence(options) => runtime.block_on(ask::evidence::run(*options)),
+        Command::Fleet(command) => runtime.block_on(ask::fleet::run(*command)),
         Command::Dashboard(options) => runtime.block_on(ask::dashboard::run(options)),
         Command::Token(command) => runtime.block_on(ask::token::run(command)),
         Command::Events(command) => runtime.block_on(ask::events::run(*command)),

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::Args;
 
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Site};
 use crate::engine::{KubernetesVersion, Override, Selection, Settings, WorkloadKind};
 use crate::policy::import::ImportSettings;
 use crate::policy::library::DEFAULT_PACKS;
@@ -94,7 +94,7 @@ pub struct EngineOptions {
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     namespace_exclude: Vec<String>,
     /// Labels for every result
-    #[arg(long, value_name = "YAML", value_parser = mapping::<String>)]
+    #[arg(long, value_name = "YAML", value_parser = yaml::setting::<BTreeMap<String, String>>)]
     policy_labels: Option<BTreeMap<String, String>>,
     /// The longest that one policy may take on one object
     #[arg(long, value_name = "DURATION", default_value = "1s", value_parser = duration)]
@@ -113,6 +113,14 @@ pub struct ClusterOptions {
     /// The kubeconfig's context to use
     #[arg(long, value_name = "NAME")]
     pub kube_context: Option<String>,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Cluster")]
+pub struct SiteOptions {
+    /// One of several clusters to read from outside, such as {name: prod, kubeconfig: prod.yaml}
+    #[arg(long, value_name = "YAML")]
+    pub clusters: Vec<Site>,
 }
 
 #[derive(Args, Clone)]
@@ -184,16 +192,14 @@ impl EngineOptions {
             audit_only: false,
             policy_timeout: self.policy_timeout,
             lookup_ttl: self.lookup_ttl,
+            peers: Vec::new(),
+            revision: None,
         }
     }
 }
 
-fn mapping<T: serde::de::DeserializeOwned>(text: &str) -> Result<BTreeMap<String, T>, String> {
-    serde_json::from_value(yaml::value(text, "").map_err(|problem| problem.message)?).map_err(|error| error.to_string())
-}
-
 fn identity_labels(text: &str) -> Result<BTreeMap<String, Vec<String>>, String> {
-    let identities = mapping::<Vec<String>>(text)?;
+    let identities = yaml::setting::<BTreeMap<String, Vec<String>>>(text)?;
     match identities.iter().find(|(_, labels)| labels.is_empty()) {
         Some((key, _)) => Err(format!("`{key}` lists no label")),
         None => Ok(identities),
@@ -201,7 +207,7 @@ fn identity_labels(text: &str) -> Result<BTreeMap<String, Vec<String>>, String> 
 }
 
 fn policy_input(text: &str) -> Result<BTreeMap<String, Json>, String> {
-    let input = mapping(text)?;
+    let input: BTreeMap<String, Json> = yaml::setting(text)?;
     match Settings::RESERVED_INPUT_KEYS.iter().find(|key| input.contains_key(**key)) {
         Some(key) => Err(format!("`{key}` is a reserved key of the input; choose another name")),
         None => Ok(input),

@@ -1,6 +1,7 @@
 //! Gathers policies from the library, files and a cluster, and builds the set in force.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::options::PolicyOptions;
 use crate::cluster::documents::Documents;
@@ -14,6 +15,8 @@ pub struct Rules {
     pub settings: Settings,
     /// The library and the files.
     pub local: Catalog,
+    /// The guardrails from a hub.
+    pub given: Arc<Catalog>,
     pub documents: Documents,
     /// What the files held that is not a policy.
     pub notes: Vec<String>,
@@ -32,6 +35,7 @@ impl Rules {
             selection: options.selection(default_mode),
             settings,
             local: Catalog::default(),
+            given: Arc::default(),
             documents: Documents::default(),
             notes: Vec::new(),
             judges: true,
@@ -82,6 +86,7 @@ impl Rules {
 
     pub fn build(&mut self) -> Result<PolicySet, Problems> {
         let mut catalog = self.local.clone();
+        catalog.extend(&self.given);
         catalog.extend(&self.documents.catalog());
         self.gatekeeper.iter().for_each(|gatekeeper| catalog.extend(&gatekeeper.catalog));
         let mut set = PolicySet::build(&catalog, &self.selection, &self.settings, &mut self.compiler)?;
@@ -98,7 +103,7 @@ impl Rules {
     /// A set with no policy would pass everything.
     pub fn build_some(&mut self) -> Result<PolicySet, Problems> {
         let set = self.build()?;
-        if set.assignments.is_empty() {
+        if set.assignments.is_empty() && self.settings.revision.is_none() {
             let place = self.paths.first().map_or_else(|| "the command line".into(), |path| path.display().to_string());
             return Err(Problem::new(place, None, "no policy was loaded")
                 .hint("add --pack NAME, --policy NAME, or a policy under --policies; naming any of them turns the default packs off")

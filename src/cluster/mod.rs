@@ -14,6 +14,7 @@ pub mod leader;
 mod live;
 mod objects;
 pub mod registration;
+mod site;
 mod stored;
 mod watch;
 
@@ -27,6 +28,7 @@ use kube::{Client, Config};
 pub use cache::{Cache, Change, Wanted};
 pub use live::Live;
 pub use objects::{Condition, Objects, Refused};
+pub use site::Site;
 pub use watch::Watched;
 
 use crate::engine::KubernetesVersion;
@@ -65,7 +67,10 @@ impl Cluster {
         // Callers have deadlines, and retry in their own ways.
         config.default_retry = false;
         let url = config.cluster_url.to_string().trim_end_matches('/').to_owned();
-        let client = Client::try_from(config)?;
+        Self::greet(Client::try_from(config)?, url, own_namespace).await
+    }
+
+    async fn greet(client: Client, url: String, own_namespace: Option<String>) -> anyhow::Result<Self> {
         let info =
             timely(client.apiserver_version()).await.with_context(|| format!("cannot reach the cluster at {url}"))?;
         Ok(Self { client, url, version: info.git_version.parse().ok(), own_namespace })

@@ -6,8 +6,10 @@ use super::adapters::{Derived, Rule};
 use super::outside::Calls;
 use super::parameters::Schema;
 use super::rego::Reads;
+use super::rego::Run;
+use super::{Value, json};
 use crate::policy::outside::Pin;
-use crate::policy::{Effect, Mode, Mutate, Operation, Policy, PolicySpec, Problem, RegoModule, Scope, Source};
+use crate::policy::{Effect, Json, Mode, Mutate, Operation, Policy, PolicySpec, Problem, RegoModule, Scope, Source};
 
 pub struct CompiledPolicy {
     pub document: Arc<Policy>,
@@ -66,6 +68,18 @@ impl CompiledPolicy {
         self.spec().context.iter().filter(|need| need.reach() == Scope::Namespace).map(|need| need.resource.as_str())
     }
 
+    /// A Rego rule that does not depend on the input; null if there is none.
+    pub fn constant(&self, rule: &str, run: Run) -> Json {
+        let Rule::Rego(program) = &self.rule else { return Json::Null };
+        let value = program
+            .rules()
+            .iter()
+            .any(|defined| defined == rule)
+            .then(|| program.evaluate(rule, &Value::new_object(), run).ok())
+            .flatten();
+        value.map(|value| json::from_value(&value)).unwrap_or_default()
+    }
+
     /// The strongest mode that an imported policy asks for.
     pub fn ceiling(&self) -> Mode {
         self.document.import.as_ref().map_or(Mode::Enforce, |import| import.ceiling)
@@ -106,8 +120,10 @@ impl Compiler {
         if let Some(known) = self.compiled.iter().find(|known| Arc::ptr_eq(&known.document, policy)) {
             return Ok(known.clone());
         }
-        // Users' files must not be able to change what a built-in policy means.
-        let visible = |module: &&RegoModule| policy.source != Source::Library || module.built_in;
+        // Nobody may change what a built-in policy, or one from higher up, means.
+        let visible = |module: &&RegoModule| {
+            policy.source.is_under(module.source) || (policy.source, module.source) == (Source::Cluster, Source::Files)
+        };
         let compiled =
             Arc::new(CompiledPolicy::compile(policy, &libraries.iter().filter(visible).cloned().collect::<Vec<_>>())?);
         self.compiled.retain(|known| Arc::strong_count(&known.document) > 1);

@@ -27,7 +27,7 @@ pub fn reaches(
         spec.workloads.iter().any(fits)
     };
     in_namespace
-        && !binding.locked
+        && (!binding.locked || (exception.source.is_hub() && assignment.binding.source.is_under(exception.source)))
         && !binding.exceptions.forbidden
         && within_cap
         && spec.expires_at.is_none_or(|end| now < end)

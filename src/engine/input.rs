@@ -1,6 +1,8 @@
 //! Builds a policy's `input`, leaving out what the policy cannot read.
 
-use super::{CompiledPolicy, Evaluation, Fields, Subject, Value, json, object};
+use std::collections::BTreeMap;
+
+use super::{CompiledPolicy, Evaluation, Fields, Inventory, Peer, Subject, Value, json, object};
 use crate::policy::{Operation, Scope};
 
 /// The part of the input that differs between judging a request and judging what came before it.
@@ -25,14 +27,25 @@ impl Evaluation<'_> {
         fields.extend(read(&["subject"]).then(|| ("subject", Subject::of(self.request, settings).to_input())));
         fields.extend(read(&["request"]).then(|| ("request", self.request_input(scene))));
         if read(&["context"]) || read(&["fleet"]) {
-            let cluster = ("cluster", object([("name", settings.cluster_name.as_str().into())]));
+            let (own, others): (Vec<_>, Vec<_>) =
+                settings.peers.iter().partition(|peer| peer.name == settings.cluster_name);
+            let cluster = (
+                "cluster",
+                own.first().map_or_else(
+                    || object([("name", settings.cluster_name.as_str().into())]),
+                    |peer| peer.description.clone(),
+                ),
+            );
             let resources = self.resources(policy)?;
             let resources = (
                 "resources",
                 if policy.document.import.is_some() { self.as_collected(policy, resources) } else { resources },
             );
             if read(&["fleet"]) {
-                let clusters = object([(settings.cluster_name.as_str(), object([cluster.clone(), resources.clone()]))]);
+                let others = others.iter().map(|peer| (peer.name.as_str(), self.peer_input(policy, peer)));
+                let clusters = object(
+                    others.chain([(settings.cluster_name.as_str(), object([cluster.clone(), resources.clone()]))]),
+                );
                 fields.push(("fleet", object([("clusters", clusters)])));
             }
             let namespace =
@@ -54,15 +67,32 @@ impl Evaluation<'_> {
         ])
     }
 
+    /// A cluster that cannot be read has an `error` in place of its `resources`.
+    fn peer_input(&self, policy: &CompiledPolicy, peer: &Peer) -> Value {
+        let seen = match peer.inventory().and_then(|inventory| self.resources_in(policy, &inventory, &BTreeMap::new()))
+        {
+            Ok(resources) => ("resources", resources),
+            Err(why) => ("error", why.into()),
+        };
+        object([("cluster", peer.description.clone()), seen])
+    }
+
     pub(super) fn resources(&self, policy: &CompiledPolicy) -> Result<Value, String> {
+        self.resources_in(policy, self.inventory, &self.facts.fresh)
+    }
+
+    fn resources_in(
+        &self,
+        policy: &CompiledPolicy,
+        inventory: &Inventory,
+        fresh: &BTreeMap<String, Result<Value, String>>,
+    ) -> Result<Value, String> {
         let mut resources = Vec::<(&str, Value)>::new();
         for need in &policy.spec().context {
-            let objects = match (need.reach(), self.facts.fresh.get(&need.resource)) {
+            let objects = match (need.reach(), fresh.get(&need.resource)) {
                 (Scope::Namespace, Some(fresh)) => fresh.clone(),
-                (Scope::Namespace, None) => {
-                    self.inventory.list(&need.resource, Some(self.request.governing_namespace()))
-                }
-                (Scope::Cluster, _) => self.inventory.list(&need.key(), None),
+                (Scope::Namespace, None) => inventory.list(&need.resource, Some(self.request.governing_namespace())),
+                (Scope::Cluster, _) => inventory.list(&need.key(), None),
             };
             match resources.iter_mut().find(|(known, _)| *known == need.resource) {
                 Some((_, known)) if need.name.is_some() => *known = [known.items(), objects?.items()].concat().into(),

@@ -256,7 +256,7 @@ impl<'a> Resolver<'a> {
 }
 
 /// A name means the document in the referrer's own source, else the library's, else any other.
-/// A locked binding looks no further than the library.
+/// A locked binding, or a hub's, looks only at the library and at what is above it.
 fn find<'a, T, S: 'a>(
     documents: &'a [Arc<T>],
     declared: fn(&T) -> &Declared<S>,
@@ -267,10 +267,13 @@ fn find<'a, T, S: 'a>(
     place: &Place,
 ) -> Result<&'a Arc<T>, Problem> {
     let reachable = |document: &&Arc<T>| {
-        !binding.spec.locked || [binding.source, Source::Library].contains(&declared(document).source)
+        !(binding.spec.locked || binding.source.is_hub()) || binding.source.is_under(declared(document).source)
     };
     let candidates = documents.iter().filter(reachable);
-    let rank = |document: &&Arc<T>| (declared(document).source != from, declared(document).source != Source::Library);
+    let rank = |document: &&Arc<T>| {
+        let source = declared(document).source;
+        (source != from, !(source.is_hub() && from.is_under(source)), source != Source::Library)
+    };
     candidates.clone().filter(|document| declared(document).name == name).min_by_key(rank).ok_or_else(|| {
         let known = candidates.map(|document| declared(document).name.as_str());
         place.problem(format!("there is no {noun} `{name}`")).suggest(

@@ -7,7 +7,8 @@ use super::matching::{self, View};
 use super::resolve::{Fault, Resolver};
 use super::{Assignment, Compiler, Inventory, Request, Selection, Settings, workload};
 use crate::policy::{
-    Catalog, Effect, Glob, KindPattern, Kinds, Mode, Operation, PolicySpec, Problems, ResourceType, Source,
+    Catalog, Effect, Glob, Guardrails, KindPattern, Kinds, Mode, Operation, PolicySpec, Problems, ResourceType, Source,
+    library,
 };
 
 pub struct PolicySet {
@@ -48,7 +49,8 @@ impl PolicySet {
         compiler: &mut Compiler,
     ) -> Result<Self, Problems> {
         // A broken file is an error even if nothing binds it yet.
-        let from_files = catalog.policies.iter().filter(|policy| policy.source == Source::Files);
+        let from_files =
+            catalog.policies.iter().filter(|policy| policy.source == Source::Files || policy.source.is_hub());
         Problems::check(from_files.filter_map(|policy| compiler.compile(policy, &catalog.libraries).err()).collect())?;
         let mut resolver = Resolver { catalog, selection, settings, compiler, faults: Vec::new(), notes: Vec::new() };
         let assignments = resolver.assignments();
@@ -73,6 +75,39 @@ impl PolicySet {
                 .iter()
                 .map(|given| format!("{}.{}={}", given.policy, given.parameter, given.text))
                 .collect(),
+        })
+    }
+
+    /// A hub's guardrails as documents, if all of them compile and all that they name exists.
+    pub fn try_guardrails(scopes: &[Guardrails], notes: &mut Vec<String>) -> Result<Catalog, Problems> {
+        let mut problems = Vec::new();
+        let given = Catalog::from_hub(scopes, notes, &mut problems);
+        Problems::check(problems)?;
+        let mut catalog = library::catalog()?;
+        catalog.extend(&given);
+        let is_known = |name: &String| catalog.policies.iter().any(|policy| policy.name == *name);
+        let entries =
+            given.packs.iter().flat_map(|pack| pack.spec.policies.iter().map(move |entry| (pack, &entry.name)));
+        Problems::check(
+            entries
+                .filter(|(_, name)| !is_known(name))
+                .map(|(pack, name)| pack.place.problem(format!("there is no policy `{name}`")))
+                .collect(),
+        )?;
+        let set = Self::build(&catalog, &Selection::default(), &Settings::default(), &mut Compiler::default())?;
+        let idle = given.policies.iter().filter(|policy| {
+            !set.assignments.iter().any(|assignment| Arc::ptr_eq(&assignment.policy.document, policy))
+        });
+        notes.extend(idle.map(|policy| {
+            format!("{}: `{}` applies only where a PolicyBinding names it", policy.place.file, policy.name)
+        }));
+        Ok(given)
+    }
+
+    /// The assignments that can see other clusters.
+    pub fn fleet_readers(&self) -> impl Iterator<Item = &Arc<Assignment>> {
+        self.assignments.iter().filter(|assignment| {
+            assignment.policy.reads.may_read(&["fleet"]) && !assignment.policy.spec().context.is_empty()
         })
     }
 

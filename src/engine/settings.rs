@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 use std::time::Duration;
 
+use super::Peer;
 use crate::policy::import::ImportSettings;
 use crate::policy::{Glob, Json, KindPattern};
 
@@ -31,6 +33,10 @@ pub struct Settings {
     pub policy_timeout: Duration,
     /// The longest that an answer from outside is relied on.
     pub lookup_ttl: Duration,
+    /// All the clusters that are judged together, this one included; empty if it is alone.
+    pub peers: Vec<Arc<Peer>>,
+    /// Of the guardrails from a hub.
+    pub revision: Option<i64>,
 }
 
 impl Default for Settings {
@@ -51,17 +57,32 @@ impl Default for Settings {
             audit_only: false,
             policy_timeout: Duration::from_secs(1),
             lookup_ttl: Duration::from_secs(300),
+            peers: Vec::new(),
+            revision: None,
         }
     }
 }
 
 impl Settings {
+    /// For the one of `peers` with this name.
+    pub fn among(self, peers: &[Arc<Peer>], name: &str) -> Self {
+        Self { cluster_name: name.into(), peers: peers.to_vec(), ..self }
+    }
+
     /// Cluster-scoped objects, whose namespace is "", always are.
     pub fn judges_namespace(&self, name: &str) -> bool {
         let lists = |names: &[String]| names.iter().any(|listed| listed == name);
         name.is_empty()
             || ((self.namespace_include.is_empty() || lists(&self.namespace_include))
                 && !lists(&self.namespace_exclude))
+    }
+
+    /// In words, if there are any.
+    pub fn unjudged_namespaces(&self) -> Option<String> {
+        let but =
+            (!self.namespace_include.is_empty()).then(|| format!("all but {}", self.namespace_include.join(", ")));
+        let parts: Vec<String> = but.into_iter().chain(self.namespace_exclude.iter().cloned()).collect();
+        (!parts.is_empty()).then(|| parts.join("; "))
     }
 
     pub fn protects(&self, namespace: &str) -> bool {

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::evidence::{Gathering, Listed};
 use crate::ledger::{Event, Finding};
 
 pub fn findings(findings: &[Finding]) -> Result<String> {
@@ -94,6 +95,55 @@ pub fn events(events: &[Event]) -> Result<String> {
             .map(cell)
         }),
     )
+}
+
+/// A row for each gap, each exception and each result.
+pub(super) fn evidence(evidence: &Gathering) -> Result<String> {
+    let header = [
+        "at",
+        "record",
+        "cluster",
+        "namespace",
+        "kind",
+        "name",
+        "policy",
+        "controls",
+        "result",
+        "severity",
+        "mode",
+        "details",
+    ];
+    let (at, mut rows) = (evidence.at.as_str(), Vec::new());
+    for cluster in &evidence.clusters {
+        for (record, gaps) in [("unknown", &cluster.unknown), ("not-enforced", &cluster.unenforced)] {
+            rows.extend(
+                gaps.iter().map(|gap| [at, record, &cluster.name, "", "", "", "", "", "", "", "", gap].map(cell)),
+            );
+        }
+        rows.extend(cluster.exceptions.iter().map(|one| {
+            [at, "exception", &cluster.name, &one.namespace, "", &one.name, "", "", "", "", "", &one.describe()]
+                .map(cell)
+        }));
+    }
+    let result = |Listed { finding: Finding { subject, outcome, .. }, controls, details }: &Listed| {
+        let [result, severity, mode] = [outcome.result.as_str(), outcome.severity.as_str(), outcome.mode.as_str()];
+        [
+            at,
+            "result",
+            &subject.cluster_name,
+            &subject.namespace,
+            &subject.kind,
+            &subject.name,
+            &outcome.policy,
+            &controls.join(" "),
+            result,
+            severity,
+            mode,
+            &details.join("\n"),
+        ]
+        .map(cell)
+    };
+    table(header, rows.into_iter().chain(evidence.results.iter().map(result)))
 }
 
 /// An apostrophe keeps a spreadsheet from running what looks like a formula.

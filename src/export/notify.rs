@@ -1,4 +1,4 @@
-//! Sends notices to Slack and to other webhooks: filtered, in batches, until each is taken.
+//! Sends notices to Slack, SNS and other webhooks: filtered, in batches, until each is taken.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -8,6 +8,7 @@ use jiff::SignedDuration;
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::aws::{self, Account};
 use crate::ledger::{Ledger, Notice, NoticeType};
 use crate::policy::{Glob, Json, Lifetime, Severity, yaml};
 
@@ -24,6 +25,7 @@ pub struct Destination {
     url: Option<String>,
     /// Read for each delivery, so that a mounted Secret can change.
     url_file: Option<PathBuf>,
+    sns_topic: Option<String>,
     #[serde(default)]
     format: Format,
     #[serde(default = "usual_types")]
@@ -44,6 +46,11 @@ enum Format {
     Slack,
 }
 
+enum Channel<'a> {
+    Web(reqwest::Client),
+    Sns(Box<Account>, &'a str),
+}
+
 fn usual_types() -> Vec<NoticeType> {
     vec![NoticeType::Blocked, NoticeType::Finding, NoticeType::ExceptionExpiring, NoticeType::Alert]
 }
@@ -52,19 +59,23 @@ impl std::str::FromStr for Destination {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let value = yaml::value(text, "").map_err(|problem| problem.message)?;
-        let destination: Self = serde_json::from_value(value).map_err(|error| error.to_string())?;
-        let is_web = |url: &String| reqwest::Url::parse(url).is_ok_and(|url| url.scheme().starts_with("http"));
+        let destination: Self = yaml::setting(text)?;
         match (&destination.url, &destination.url_file) {
             _ if destination.name.is_empty() => Err("`name` is empty".into()),
-            (Some(url), None) if !is_web(url) => Err("`url` is not an http or https URL".into()),
+            (None, None) if destination.sns_region().is_some() => aws::require("SNS").map(|()| destination),
+            _ if destination.sns_topic.is_some() => Err("`sns_topic` is a topic's ARN, in place of a URL".into()),
+            (Some(url), None) if !super::is_web(url) => Err("`url` is not an http or https URL".into()),
             (Some(_), None) | (None, Some(_)) => Ok(destination),
-            _ => Err("give either `url` or `url_file`".into()),
+            _ => Err("give one of `url`, `url_file` and `sns_topic`".into()),
         }
     }
 }
 
 impl Destination {
+    fn sns_region(&self) -> Option<&str> {
+        self.sns_topic.as_ref()?.strip_prefix("arn:")?.split(':').nth(2)
+    }
+
     fn wants(&self, notice: &Notice) -> bool {
         self.types.contains(&notice.notice_type)
             && self.severity.is_none_or(|least| notice.severity >= least)
@@ -73,15 +84,15 @@ impl Destination {
     }
 
     async fn keep_sending(&self, ledger: &Ledger) -> Result<()> {
-        let client = reqwest::Client::builder()
-            .timeout(Duration::from_secs(10))
-            .redirect(reqwest::redirect::Policy::none())
-            .build()?;
+        let channel = match &self.sns_topic {
+            Some(topic) => Channel::Sns(Account::new(self.sns_region(), None).await?.into(), topic),
+            None => Channel::Web(super::web_client()?),
+        };
         let interval = self.interval.map_or(Duration::from_secs(10), |interval| interval.0.unsigned_abs());
         let mut delay = interval;
         loop {
             tokio::time::sleep(delay).await;
-            delay = match self.send_batch(ledger, &client).await {
+            delay = match self.send_batch(ledger, &channel).await {
                 Ok(()) => interval,
                 Err(error) => {
                     tracing::warn!(destination = self.name, "notices wait to be sent again: {error:#}");
@@ -91,12 +102,15 @@ impl Destination {
         }
     }
 
-    async fn send_batch(&self, ledger: &Ledger, client: &reqwest::Client) -> Result<()> {
+    async fn send_batch(&self, ledger: &Ledger, channel: &Channel<'_>) -> Result<()> {
         let (ids, notices): (Vec<i64>, Vec<Notice>) = ledger.claim_notices(&self.name).await?.into_iter().unzip();
         if ids.is_empty() {
             return Ok(());
         }
-        let sent = self.post(client, &notices).await;
+        let sent = match channel {
+            Channel::Web(client) => self.post(client, &notices).await,
+            Channel::Sns(account, topic) => publish(account, topic, notices).await,
+        };
         ledger.settle_notices(ids, sent.is_ok()).await?;
         sent
     }
@@ -114,6 +128,15 @@ impl Destination {
         ensure!(status.is_success(), "it answered {status}");
         Ok(())
     }
+}
+
+/// One message for each, cut down to fit the 256 KiB that SNS takes.
+async fn publish(account: &Account, topic: &str, notices: Vec<Notice>) -> Result<()> {
+    for mut notice in notices {
+        notice.details = notice.details.iter().take(30).map(|detail| detail.chars().take(1000).collect()).collect();
+        account.publish(topic, &serde_json::to_string(&notice)?).await?;
+    }
+    Ok(())
 }
 
 /// Without markup, and with Slack's three control characters escaped, a name cannot ping or link.

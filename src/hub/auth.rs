@@ -104,7 +104,7 @@ impl Authenticator {
     }
 
     pub fn local_principal() -> Principal {
-        Principal { name: "local".into(), role: Role::Admin, namespaces: Vec::new(), expires_at: None }
+        Principal::new("local".into(), Role::Admin)
     }
 
     /// `namespace` is the one asked about, in which a Kubernetes user may have rights that it lacks elsewhere.
@@ -161,10 +161,9 @@ impl Authenticator {
                 if access::is_allowed(cluster, &user, verb, "hub", within).await? {
                     let namespaces = if within.is_empty() { Vec::new() } else { vec![within.into()] };
                     principal = Some(Principal {
-                        name: user.name().into(),
-                        role,
                         namespaces,
                         expires_at: Some(Timestamp::now() + SignedDuration::from_hours(1)),
+                        ..Principal::new(user.name().into(), role)
                     });
                     break;
                 }
@@ -204,10 +203,8 @@ impl Authenticator {
             .map(|(_, role)| *role)
             .max();
         let principal = role.map(|role| Principal {
-            name: user.into(),
-            role,
-            namespaces: Vec::new(),
             expires_at: Some(Timestamp::now() + SignedDuration::from_hours(1)),
+            ..Principal::new(user.into(), role)
         });
         Some(
             principal.ok_or_else(|| {

@@ -4,6 +4,7 @@ mod api;
 mod assets;
 mod auth;
 mod error;
+mod guardrails;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,8 +13,11 @@ use axum::Router;
 use axum::http::{HeaderValue, header};
 use axum::response::Response;
 use axum::routing::get;
+use tokio_util::sync::CancellationToken;
 
+pub use api::{Applied, Enrolment, Proposal};
 pub use auth::{Authenticator, ProxyOptions};
+pub use guardrails::Publisher;
 
 use crate::ledger::{Ledger, Retention};
 
@@ -24,6 +28,9 @@ const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; st
 pub struct Hub {
     pub ledger: Ledger,
     pub authenticator: Authenticator,
+    pub publisher: Arc<Publisher>,
+    /// Ends the requests that wait for something to happen.
+    pub leaving: CancellationToken,
 }
 
 impl Hub {
@@ -54,5 +61,21 @@ pub async fn keep_pruning(ledger: Ledger, retention: Retention) -> anyhow::Resul
             tracing::warn!("cannot prune the ledger: {error:#}");
         }
         tokio::time::sleep(PRUNE_INTERVAL).await;
+    }
+}
+
+pub async fn keep_noting_lapses(ledger: Ledger) -> anyhow::Result<()> {
+    let patience = ledger.patience.unsigned_abs();
+    // After an outage of the hub's own, clusters need a moment to be heard again.
+    let mut pause = patience / 4;
+    loop {
+        tokio::time::sleep(pause).await;
+        pause = match ledger.note_lapses().await {
+            Ok(()) => patience / 12,
+            Err(error) => {
+                tracing::debug!("lapses wait for the database: {error:#}");
+                patience / 4
+            }
+        };
     }
 }

@@ -11,7 +11,7 @@ use super::history::{self, Actor};
 use super::query::searchable;
 use super::sql::{Sql, Tx, digest, encoded, sql};
 use super::{Authorship, Declaration, Ledger, Page, Paged, Visibility};
-use crate::policy::Json;
+use crate::policy::{FleetPath, Json};
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Change {
@@ -34,6 +34,9 @@ pub struct Change {
 #[serde(deny_unknown_fields)]
 #[command(next_help_heading = "Filters")]
 pub struct ChangeFilter {
+    /// Only the clusters at or beneath this path of a fleet
+    #[arg(long)]
+    pub path: Option<FleetPath>,
     #[arg(long)]
     pub cluster: Option<String>,
     #[arg(short, long)]
@@ -131,11 +134,35 @@ impl Ledger {
         visibility: Visibility<'_>,
         page: Page,
     ) -> Result<Paged<Change>> {
-        let source =
-            sql!("FROM changes").then(visibility.clause(&filter.cluster, &filter.namespace)).searching(&filter.search);
+        let source = sql!("FROM changes")
+            .then(visibility.clause(&filter.path, &filter.cluster, &filter.namespace))
+            .searching(&filter.search);
         self.paged(source, "ORDER BY id DESC", page, |row| {
             Ok(Change { id: row.number("id")?, by: Actor::of(row)?, ..row.decode("body")? })
         })
         .await
     }
+}
+
+/// Records something that a user did to the hub itself.
+pub(super) async fn at_hub(
+    tx: &mut Tx,
+    cluster: &str,
+    kind: &str,
+    name: &str,
+    by: &str,
+    before: Json,
+    after: Json,
+) -> Result<()> {
+    let action = if before.is_null() {
+        "created"
+    } else if after.is_null() {
+        "deleted"
+    } else {
+        "changed"
+    };
+    let [cluster, action, kind, name, source, namespace] = [cluster, action, kind, name, "hub", ""].map(String::from);
+    let change =
+        Change { id: 0, at: Timestamp::now(), cluster, action, kind, namespace, name, source, by: None, before, after };
+    append(tx, &change, &Authorship::default(), by).await
 }

@@ -9,13 +9,14 @@ use super::history::{self, Transition};
 use super::query::searchable;
 use super::sql::{Sql, Tx, digest, encoded, row, sql};
 use super::status::Activity;
-use super::{Authorship, Cause, Detail, Findings, Notice, PolicyResult, SubjectReport, notices};
+use super::totals::Totals;
+use super::{Authorship, Cause, Detail, Findings, Notice, PolicyResult, SubjectReport, evidence, notices};
 use crate::engine::{Subject, Verdict};
 
 const SWEEP_CHUNK: i64 = 250;
 
-/// A subject's profile, and the details of its results.
-type Standing = (String, Vec<Detail>);
+/// A subject's profile, the details of its results, and since when it has had both.
+type Standing = (String, Vec<Detail>, Timestamp);
 
 fn subject_id(cluster: &str, subject: &Subject) -> String {
     digest(&[cluster, &subject.group, &subject.resource, &subject.namespace, &subject.name])
@@ -25,12 +26,14 @@ pub(super) async fn replace(tx: &mut Tx, cluster: &str, at: Timestamp, findings:
     let Findings { run, profiles: listed, subjects } = findings;
     let ids: Vec<String> = subjects.iter().map(|report| subject_id(cluster, &report.subject)).collect();
     let mut standings = HashMap::<String, Standing>::new();
-    for row in sql!("SELECT id, profile, details FROM subjects WHERE id").then(Sql::one_of(&ids)).fetch(tx).await? {
-        standings.insert(row.text("id")?, (row.text("profile")?, row.decode("details")?));
+    for row in
+        sql!("SELECT id, profile, details, since FROM subjects WHERE id").then(Sql::one_of(&ids)).fetch(tx).await?
+    {
+        standings.insert(row.text("id")?, (row.text("profile")?, row.decode("details")?, row.time("since")?));
     }
     let names: Vec<String> = listed.iter().map(digest).collect();
     let mut profiles =
-        load_profiles(tx, standings.values().map(|(profile, _)| profile).chain(&names).collect()).await?;
+        load_profiles(tx, standings.values().map(|(profile, ..)| profile).chain(&names).collect()).await?;
     for (name, results) in names.iter().zip(listed) {
         if !profiles.contains_key(name) {
             store_profile(tx, name, &results).await?;
@@ -40,16 +43,19 @@ pub(super) async fn replace(tx: &mut Tx, cluster: &str, at: Timestamp, findings:
 
     let (mut rows, mut transitions, mut news, mut activity) =
         (BTreeMap::new(), Vec::new(), Vec::new(), Activity::default());
+    let (mut totals, mut superseded) = (Totals::default(), BTreeSet::new());
     for (id, mut report) in ids.into_iter().zip(subjects) {
         report.subject.cluster_name = cluster.into();
         let profile = report
             .profile
             .map(|index| names.get(index).context("a report names a profile that it lacks"))
             .transpose()?;
-        let (old_profile, old_details) = standings.remove(&id).unwrap_or_default();
+        let (old_profile, old_details, old_since) = standings.remove(&id).unwrap_or_default();
         let results =
             |profile: Option<&String>| profile.and_then(|name| profiles.get(name)).map_or(&[][..], Vec::as_slice);
         let (before, after) = (results(Some(&old_profile)), results(profile));
+        totals.add(before, -1);
+        totals.add(after, 1);
         activity.move_results(at, cluster, &report.subject.namespace, before, after);
         for detail in &mut report.details {
             let unchanged = verdict_in(before, &detail.binding, &detail.policy)
@@ -67,6 +73,9 @@ pub(super) async fn replace(tx: &mut Tx, cluster: &str, at: Timestamp, findings:
             let is_own_doing = matches!(transition.cause, Cause::Write | Cause::Observed);
             transitions.push((transition, if is_own_doing { report.author.clone() } else { Authorship::default() }));
         }
+        let is_same = profile == Some(&old_profile) && encoded(&old_details) == encoded(&report.details);
+        let since = if is_same { old_since } else { at };
+        superseded.extend((!is_same && !old_profile.is_empty()).then(|| id.clone()));
         let Subject { group, kind, namespace, name, .. } = &report.subject;
         let search = searchable([&format!("{namespace}/{name}"), kind, report.subject.app(), &report.workload]);
         let row = profile.map(|profile| {
@@ -85,13 +94,18 @@ pub(super) async fn replace(tx: &mut Tx, cluster: &str, at: Timestamp, findings:
                 profile,
                 &run,
                 &subject,
-                &details
+                &details,
+                since
             ]
         });
-        standings.extend(profile.map(|profile| (id.clone(), (profile.clone(), report.details))));
+        standings.extend(profile.map(|profile| (id.clone(), (profile.clone(), report.details, since))));
         rows.insert(id, row);
     }
 
+    if !superseded.is_empty() {
+        evidence::archive(at).then(sql!("id")).then(Sql::one_of(&superseded)).execute(tx).await?;
+    }
+    totals.save(tx, cluster).await?;
     sql!("DELETE FROM subjects WHERE id").then(Sql::one_of(rows.keys())).execute(tx).await?;
     sql!("INSERT INTO subjects VALUES").insert(rows.into_values().flatten().collect(), "", tx).await?;
     history::append(tx, transitions).await?;
@@ -143,10 +157,19 @@ fn differences<'a>(
     after.iter().chain(ended).filter_map(difference).collect()
 }
 
-async fn load_profiles(tx: &mut Tx, names: BTreeSet<&String>) -> Result<HashMap<String, Vec<PolicyResult>>> {
+pub(super) async fn load_profiles(
+    connection: &mut sqlx::AnyConnection,
+    names: BTreeSet<&String>,
+) -> Result<HashMap<String, Vec<PolicyResult>>> {
     let mut profiles = HashMap::<_, Vec<_>>::new();
-    for row in sql!("SELECT profile, body FROM results WHERE profile").then(Sql::one_of(names)).fetch(tx).await? {
-        profiles.entry(row.text("profile")?).or_default().push(row.decode("body")?);
+    for some in Vec::from_iter(names).chunks(1000) {
+        for row in sql!("SELECT profile, body FROM results WHERE profile")
+            .then(Sql::one_of(some.iter().copied()))
+            .fetch(connection)
+            .await?
+        {
+            profiles.entry(row.text("profile")?).or_default().push(row.decode("body")?);
+        }
     }
     Ok(profiles)
 }

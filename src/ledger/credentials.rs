@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::sql::{Row, encoded, sql};
 use super::{Ledger, Visibility};
+use crate::policy::FleetPath;
 
 const LOGIN_CODE_LIFE: SignedDuration = SignedDuration::from_hours(1);
 const SESSION_LIFE: SignedDuration = SignedDuration::from_hours(12);
@@ -42,11 +43,24 @@ pub struct Principal {
     /// When the credential, and every session begun with it, stops working.
     #[serde(default)]
     pub expires_at: Option<Timestamp>,
+    /// The subtree of a fleet that it is limited to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<FleetPath>,
+    /// The enrolled cluster that it belongs to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<String>,
 }
 
 impl Principal {
+    pub fn new(name: String, role: Role) -> Self {
+        Self { name, role, namespaces: Vec::new(), expires_at: None, path: None, cluster: None }
+    }
+
+    pub fn reaches(&self, path: &FleetPath) -> bool {
+        self.path.as_ref().is_none_or(|own| own.holds(path))
+    }
     pub fn visibility(&self) -> Visibility<'_> {
-        Visibility(&self.namespaces)
+        Visibility { namespaces: &self.namespaces, path: self.path.as_ref() }
     }
 
     /// A secret that says which hub it is for, so that it is never passed on to Kubernetes.

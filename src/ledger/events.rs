@@ -14,7 +14,7 @@ use super::status::Activity;
 use super::{
     Authorship, Breach, Change, EventType, Ledger, Notice, Occurrence, Page, Paged, Visibility, changes, notices, store,
 };
-use crate::policy::{Json, Lifetime};
+use crate::policy::{FleetPath, Json, Lifetime};
 
 /// Occurrences of one fault, folded together. The fields of the latest stand beside these.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -66,6 +66,9 @@ pub struct EventFilter {
     #[arg(long = "type", value_name = "TYPE")]
     #[serde(rename = "type")]
     pub event_type: Option<EventType>,
+    /// Only the clusters at or beneath this path of a fleet
+    #[arg(long)]
+    pub path: Option<FleetPath>,
     #[arg(long)]
     pub cluster: Option<String>,
     /// A namespace, or - for cluster-scoped objects
@@ -104,7 +107,7 @@ pub struct ReviewRequest {
 impl EventFilter {
     fn clause(&self, visibility: Visibility) -> Sql {
         visibility
-            .clause(&self.cluster, &self.namespace)
+            .clause(&self.path, &self.cluster, &self.namespace)
             .when(self.state, |state| sql!("AND state = ?", &encoded(&state)))
             .when(self.event_type, |event_type| sql!("AND type = ?", event_type.as_str()))
             .when(self.policy.as_ref(), |policy| sql!("AND policies").then(Sql::containing(&format!(",{policy},"))))

@@ -1,5 +1,7 @@
 //! Questions about current compliance.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -7,9 +9,13 @@ use serde::{Deserialize, Serialize};
 
 use super::query::words;
 use super::sql::{Row, Sql, sql};
+use super::totals::SUM_TOTALS;
 use super::{Detail, Ledger, Page, Paged, PolicyResult, Visibility};
 use crate::engine::{Subject, Summary, Verdict, Violation};
-use crate::policy::{Mode, Severity};
+use crate::policy::{FleetPath, Mode, Severity};
+
+/// A page that touches more severities and clusters than this is sorted from all of them.
+const MAX_CELLS: usize = 250;
 
 /// One policy's result for one stored object.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -33,6 +39,9 @@ pub struct FindingFilter {
     /// pass, fail, exempt or error, several with commas, or all [default: fail]
     #[arg(long)]
     pub result: Option<Results>,
+    /// Only the clusters at or beneath this path of a fleet
+    #[arg(long)]
+    pub path: Option<FleetPath>,
     #[arg(long)]
     pub cluster: Option<String>,
     /// A namespace, or - for cluster-scoped objects
@@ -116,6 +125,7 @@ pub enum GroupBy {
     Namespace,
     App,
     Kind,
+    Cluster,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -140,10 +150,26 @@ pub(super) fn summary(row: &Row) -> Result<Summary> {
     })
 }
 
+pub(super) fn tagged(cluster: &'static str, kind: &str, tag: &str) -> Sql {
+    sql!("AND EXISTS (SELECT 1 FROM tags x WHERE x.cluster =").then(sql!(cluster)).then(sql!(
+        "AND x.binding = r.binding AND x.policy = r.policy AND x.kind = ? AND x.tag = ?)",
+        kind,
+        tag
+    ))
+}
+
+impl Finding {
+    pub(super) fn new(subject: Subject, workload: String, outcome: PolicyResult, details: &[Detail]) -> Self {
+        let detail = details.iter().find(|detail| detail.binding == outcome.binding && detail.policy == outcome.policy);
+        let Detail { since, reason, capped_by, violations, .. } = detail.cloned().unwrap_or_default();
+        Self { subject, workload, outcome, since, reason, capped_by, violations }
+    }
+}
+
 impl FindingFilter {
     fn on_subjects(&self, visibility: Visibility) -> Sql {
         visibility
-            .clause(&self.cluster, &self.namespace)
+            .clause(&self.path, &self.cluster, &self.namespace)
             .when(self.group.as_ref(), |group| sql!("AND api_group = ?", if group == "-" { "" } else { group }))
             .when(self.kind.as_ref(), |kind| sql!("AND lower(kind) = ?", &kind.to_lowercase()))
             .when(self.name.as_ref(), |name| sql!("AND name = ?", name))
@@ -151,20 +177,28 @@ impl FindingFilter {
             .when(self.workload.as_ref(), |workload| sql!("AND workload = ?", workload))
     }
 
-    /// Conditions on `results r`, beside subjects `s`.
-    fn on_results(&self) -> Sql {
-        let tagged = |kind: &str, tag: &String| {
-            sql!(
-                "AND EXISTS (SELECT 1 FROM tags x WHERE x.cluster = s.cluster AND x.binding = r.binding AND x.policy = r.policy AND x.kind = ? AND x.tag = ?)",
-                kind,
-                tag
-            )
-        };
+    /// The `totals r` that it chooses, if it asks for nothing finer than they hold.
+    fn on_totals(&self, visibility: Visibility) -> Option<Sql> {
+        let of_subjects =
+            [&self.namespace, &self.group, &self.kind, &self.name, &self.app, &self.workload, &self.search];
+        let is_coarse = of_subjects.iter().all(|part| part.is_none())
+            && self.mode.is_none()
+            && self.inherited.is_none()
+            && visibility.namespaces.is_empty();
+        is_coarse.then(|| {
+            sql!("SELECT * FROM totals r")
+                .then(visibility.clusters(&self.path, &self.cluster))
+                .then(self.on_results("r.cluster"))
+        })
+    }
+
+    /// Conditions on the results `r` of the cluster in a column.
+    fn on_results(&self, cluster: &'static str) -> Sql {
         Sql::default()
             .when(self.policy.as_ref(), |policy| sql!("AND r.policy = ?", policy))
             .when(self.binding.as_ref(), |binding| sql!("AND r.binding = ?", binding))
-            .when(self.pack.as_ref(), |pack| tagged("pack", pack))
-            .when(self.control.as_ref(), |control| tagged("control", control))
+            .when(self.pack.as_ref(), |pack| tagged(cluster, "pack", pack))
+            .when(self.control.as_ref(), |control| tagged(cluster, "control", control))
             .when(self.severity, |severity| sql!("AND r.severity >= ?", severity as i64))
             .when(self.mode, |mode| sql!("AND r.mode = ?", mode.as_str()))
             .when(self.inherited, |inherited| sql!("AND r.inherited = ?", i64::from(inherited)))
@@ -182,38 +216,71 @@ impl Ledger {
         let verdicts = filter.result.as_ref().map_or(&[Verdict::Fail][..], |Results(verdicts)| verdicts);
         let source = sql!("FROM results r JOIN subjects s ON s.profile = r.profile")
             .then(filter.on_subjects(visibility))
-            .then(filter.on_results())
+            .then(filter.on_results("s.cluster"))
             .then(sql!("AND r.result").then(Sql::one_of(verdicts.iter().map(|verdict| verdict.as_str()))));
         let source = words(&filter.search).fold(source, |source, word| {
             source.then(sql!("AND s.search || ' ' || r.policy")).then(Sql::containing(word))
         });
+        let (total, nearby, page) = match filter.on_totals(visibility) {
+            Some(totals) => self.locate(totals, verdicts, page).await?,
+            None => (self.database.count(source.clone()).await?, Sql::default(), page),
+        };
         // Only keys are sorted; the bulky columns are fetched for one page.
         let keys =
             sql!("SELECT s.id, r.severity, s.cluster, s.namespace, s.workload, s.kind, s.name, r.policy, r.binding")
-                .then(source.clone());
+                .then(source)
+                .then(nearby);
         let order = "ORDER BY severity DESC, cluster, namespace, workload, kind, name, id, policy, binding";
         let statement = sql!("SELECT * FROM (SELECT k.*, s.subject, s.details, r.body FROM (")
             .then(keys.then(sql!(order)).page(page))
             .then(sql!(") k JOIN subjects s ON s.id = k.id JOIN results r ON r.profile = s.profile AND r.binding = k.binding AND r.policy = k.policy) f"))
             .then(sql!(order));
         let finding = |row: &Row| {
-            let outcome: PolicyResult = row.decode("body")?;
-            let detail = row
-                .decode::<Vec<Detail>>("details")?
-                .into_iter()
-                .find(|detail| detail.binding == outcome.binding && detail.policy == outcome.policy);
-            let Detail { since, reason, capped_by, violations, .. } = detail.unwrap_or_default();
-            Ok(Finding {
-                subject: row.decode("subject")?,
-                workload: row.text("workload")?,
-                outcome,
-                since,
-                reason,
-                capped_by,
-                violations,
-            })
+            Ok(Finding::new(
+                row.decode("subject")?,
+                row.text("workload")?,
+                row.decode("body")?,
+                &row.decode::<Vec<Detail>>("details")?,
+            ))
         };
-        Ok(Paged { total: self.database.count(source).await?, items: self.database.read(statement, finding).await? })
+        Ok(Paged { total, items: self.database.read(statement, finding).await? })
+    }
+
+    /// From the totals: how many results there are, a condition that keeps only the severities and
+    /// clusters that a page touches, and the page among those. Sorting a fleet's results takes seconds.
+    async fn locate(&self, totals: Sql, verdicts: &[Verdict], page: Page) -> Result<(i64, Sql, Page)> {
+        let count = verdicts
+            .iter()
+            .map(|verdict| verdict.as_str())
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .fold(sql!("0"), |sum, column| sum.then(sql!("+")).then(sql!(column)));
+        let statement = sql!("SELECT severity, cluster, CAST(SUM(")
+            .then(count)
+            .then(sql!(") AS BIGINT) AS n FROM ("))
+            .then(totals)
+            .then(sql!(") t GROUP BY 1, 2 ORDER BY severity DESC, cluster"));
+        let (mut total, mut skipped, mut cells) = (0, 0, Vec::new());
+        for (severity, cluster, count) in self
+            .database
+            .read(statement, |row| Ok((row.number("severity")?, row.text("cluster")?, row.number("n")?)))
+            .await?
+        {
+            if total + count <= page.offset {
+                skipped += count;
+            } else if count > 0 && total - page.offset < page.limit {
+                cells.push((severity, cluster));
+            }
+            total += count;
+        }
+        if cells.len() > MAX_CELLS {
+            return Ok((total, Sql::default(), page));
+        }
+        let clusters = sql!("AND s.cluster").then(Sql::one_of(cells.iter().map(|(_, cluster)| cluster)));
+        let within = cells.iter().fold(sql!("AND (1 = 0"), |any, (severity, cluster)| {
+            any.then(sql!("OR (r.severity = ? AND s.cluster = ?)", *severity, cluster))
+        });
+        Ok((total, clusters.then(within).then(sql!(")")), Page { offset: page.offset - skipped, ..page }))
     }
 
     /// Counts of all results, worst group first.
@@ -224,20 +291,39 @@ impl Ledger {
         visibility: Visibility<'_>,
         page: Page,
     ) -> Result<Paged<Group>> {
-        let tags = |kind: &str| {
-            sql!(
-                "JOIN tags t ON t.cluster = s.cluster AND t.binding = r.binding AND t.policy = r.policy AND t.kind = ?",
-                kind
-            )
+        let (of_subject, key, tag) = match by {
+            GroupBy::Pack => ("cluster", "t.tag", Some("pack")),
+            GroupBy::Control => ("cluster", "t.tag", Some("control")),
+            GroupBy::Policy => ("cluster", "r.policy", None),
+            GroupBy::Cluster => ("cluster", "cluster", None),
+            GroupBy::Namespace => ("namespace", "s.part", None),
+            GroupBy::App => ("namespace || '/' || app", "s.part", None),
+            GroupBy::Kind => ("kind", "s.part", None),
         };
-        let (of_subject, key, join) = match by {
-            GroupBy::Pack => ("cluster", "t.tag", tags("pack")),
-            GroupBy::Control => ("cluster", "t.tag", tags("control")),
-            GroupBy::Policy => ("cluster", "r.policy", Sql::default()),
-            GroupBy::Namespace => ("namespace", "s.part", Sql::default()),
-            GroupBy::App => ("namespace || '/' || app", "s.part", Sql::default()),
-            GroupBy::Kind => ("kind", "s.part", Sql::default()),
+        let join = |cluster| {
+            Sql::default().when(tag, |kind| {
+                sql!("JOIN tags t ON t.cluster =")
+                    .then(sql!(cluster))
+                    .then(sql!("AND t.binding = r.binding AND t.policy = r.policy AND t.kind = ?", kind))
+            })
         };
+        let (order, group) = (sql!("GROUP BY 1 ORDER BY fail DESC, error DESC, 1"), |row: &Row| {
+            Ok(Group { key: row.text("label")?, summary: summary(row)? })
+        });
+        if let Some(totals) = filter.on_totals(visibility).filter(|_| of_subject == "cluster") {
+            let statement = sql!("SELECT")
+                .then(sql!(key))
+                .then(sql!("AS label,"))
+                .then(sql!(SUM_TOTALS))
+                .then(sql!("FROM ("))
+                .then(totals)
+                .then(sql!(") r"))
+                .then(join("r.cluster"));
+            return Ok(page.of(self
+                .database
+                .read(statement.then(sql!("WHERE pass + fail + exempt + error > 0")).then(order), group)
+                .await?));
+        }
         let counted = sql!("SELECT profile, cluster,")
             .then(sql!(of_subject))
             .then(sql!("AS part, COUNT(*) AS n FROM subjects"))
@@ -250,13 +336,10 @@ impl Ledger {
             .then(sql!("FROM ("))
             .then(counted)
             .then(sql!(") s JOIN results r ON r.profile = s.profile"))
-            .then(join)
+            .then(join("s.cluster"))
             .then(sql!("WHERE 1 = 1"))
-            .then(filter.on_results())
-            .then(sql!("GROUP BY 1 ORDER BY fail DESC, error DESC, 1"));
-        Ok(page.of(self
-            .database
-            .read(statement, |row| Ok(Group { key: row.text("label")?, summary: summary(row)? }))
-            .await?))
+            .then(filter.on_results("s.cluster"))
+            .then(order);
+        Ok(page.of(self.database.read(statement, group).await?))
     }
 }

@@ -11,6 +11,7 @@ use super::query::searchable;
 use super::sql::{Row, Sql, Tx, encoded, row, sql};
 use super::{Authorship, Cause, Ledger, Page, Paged, Visibility, Write};
 use crate::engine::{Subject, Verdict, Violation};
+use crate::policy::FleetPath;
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Transition {
@@ -52,6 +53,9 @@ impl std::fmt::Display for Actor {
 #[serde(deny_unknown_fields)]
 #[command(next_help_heading = "Filters")]
 pub struct HistoryFilter {
+    /// Only the clusters at or beneath this path of a fleet
+    #[arg(long)]
+    pub path: Option<FleetPath>,
     #[arg(long)]
     pub cluster: Option<String>,
     /// A namespace, or - for cluster-scoped objects
@@ -146,7 +150,7 @@ impl Ledger {
         page: Page,
     ) -> Result<Paged<Transition>> {
         let source = sql!("FROM transitions")
-            .then(visibility.clause(&filter.cluster, &filter.namespace))
+            .then(visibility.clause(&filter.path, &filter.cluster, &filter.namespace))
             .when(filter.group.as_ref(), |group| sql!("AND api_group = ?", if group == "-" { "" } else { group }))
             .when(filter.kind.as_ref(), |kind| sql!("AND lower(kind) = ?", &kind.to_lowercase()))
             .when(filter.name.as_ref(), |name| sql!("AND name = ?", name))

@@ -109,7 +109,7 @@ impl Ledger {
     /// Posts one warning for each Exception that expires within `lead`.
     pub async fn warn_of_expiries(&self, lead: SignedDuration) -> Result<()> {
         let now = Timestamp::now();
-        for exception in self.exceptions(&StatusFilter::default(), Visibility(&[])).await? {
+        for exception in self.exceptions(&StatusFilter::default(), Visibility::default()).await? {
             let Some(end) = exception.expires_at.filter(|end| *end > now && end.duration_since(now) <= lead) else {
                 continue;
             };

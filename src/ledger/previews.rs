@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::sql::{Row, encoded, sql};
 use super::{Breach, Ledger};
 use crate::engine::{Subject, Summary};
+use crate::policy::PolicyFile;
 
 /// A job that is not answered within this time has failed.
 const PATIENCE: SignedDuration = SignedDuration::from_mins(10);
@@ -27,12 +28,6 @@ pub struct PreviewRequest {
     pub files: Vec<PolicyFile>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct PolicyFile {
-    pub name: String,
-    pub text: String,
-}
-
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PreviewJob {
     pub id: i64,
@@ -42,6 +37,8 @@ pub struct PreviewJob {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Preview {
     pub id: i64,
+    #[serde(default)]
+    pub cluster: String,
     pub state: PreviewState,
     pub request: PreviewRequest,
     pub error: Option<String>,
@@ -101,9 +98,13 @@ pub struct Exemption {
 }
 
 impl Ledger {
-    pub async fn pending_previews(&self) -> Result<i64> {
+    pub async fn pending_previews(&self, cluster: &str) -> Result<i64> {
         self.database
-            .count(sql!("FROM previews WHERE state IN ('waiting', 'running') AND at > ?", Timestamp::now() - PATIENCE))
+            .count(sql!(
+                "FROM previews WHERE state IN ('waiting', 'running') AND cluster = ? AND at > ?",
+                cluster,
+                Timestamp::now() - PATIENCE
+            ))
             .await
     }
 
@@ -154,8 +155,14 @@ impl Ledger {
 
     pub async fn preview(&self, id: i64) -> Result<Option<Preview>> {
         let preview = |row: &Row| {
-            let mut preview =
-                Preview { id, state: row.decode("state")?, request: row.decode("request")?, error: None, result: None };
+            let mut preview = Preview {
+                id,
+                cluster: row.text("cluster")?,
+                state: row.decode("state")?,
+                request: row.decode("request")?,
+                error: None,
+                result: None,
+            };
             match row.decode::<Option<Result<PreviewResult, String>>>("answer")? {
                 Some(Ok(result)) => preview.result = Some(result),
                 Some(Err(why)) => preview.error = Some(why),

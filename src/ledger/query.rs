@@ -1,9 +1,10 @@
-//! What all queries share: paging, and the namespaces that the asker may see.
+//! What all queries share: paging, and the clusters and namespaces that the asker may see.
 
 use anyhow::Result;
 
 use super::Ledger;
 use super::sql::{Row, Sql, sql};
+use crate::policy::FleetPath;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Page {
@@ -29,20 +30,37 @@ pub struct Paged<T> {
     pub items: Vec<T>,
 }
 
-/// The namespaces that may be seen; empty for everything, cluster-scoped objects included.
-#[derive(Clone, Copy)]
-pub struct Visibility<'a>(pub &'a [String]);
+/// What may be seen. The default is everything.
+#[derive(Clone, Copy, Default)]
+pub struct Visibility<'a> {
+    /// Empty for all, and for cluster-scoped objects.
+    pub namespaces: &'a [String],
+    pub path: Option<&'a FleetPath>,
+}
 
 impl Visibility<'_> {
     pub fn includes(self, namespace: &str) -> bool {
-        self.0.is_empty() || self.0.iter().any(|visible| visible == namespace)
+        self.namespaces.is_empty() || self.namespaces.iter().any(|visible| visible == namespace)
     }
 
-    /// A `WHERE` clause for a table with `cluster` and `namespace`. The namespace `-` stands for none.
-    pub(super) fn clause(self, cluster: &Option<String>, namespace: &Option<String>) -> Sql {
+    /// A `WHERE` clause for a table with `cluster`.
+    pub(super) fn clusters(self, path: &Option<FleetPath>, cluster: &Option<String>) -> Sql {
+        // A path holds no wildcard of LIKE.
+        let within = |path: &FleetPath| {
+            sql!("AND cluster IN (SELECT name FROM members WHERE path || '/' LIKE ?)", &format!("{path}/%"))
+        };
         sql!("WHERE 1 = 1")
-            .when((!self.0.is_empty()).then_some(self.0), |visible| sql!("AND namespace").then(Sql::one_of(visible)))
+            .when(self.path, within)
+            .when(path.as_ref(), within)
             .when(cluster.as_ref(), |cluster| sql!("AND cluster = ?", cluster))
+    }
+
+    /// The same for one with `namespace` too. The namespace `-` stands for none.
+    pub(super) fn clause(self, path: &Option<FleetPath>, cluster: &Option<String>, namespace: &Option<String>) -> Sql {
+        self.clusters(path, cluster)
+            .when((!self.namespaces.is_empty()).then_some(self.namespaces), |visible| {
+                sql!("AND namespace").then(Sql::one_of(visible))
+            })
             .when(namespace.as_deref(), |namespace| {
                 sql!("AND namespace = ?", if namespace == "-" { "" } else { namespace })
             })

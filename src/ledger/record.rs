@@ -260,9 +260,14 @@ pub struct RulesInForce {
     /// Every pack that the cluster knows, bound or not.
     pub packs: Vec<KnownPack>,
     pub exceptions: Vec<ExceptionInForce>,
+    /// The namespaces that are not judged at all, in words.
+    #[serde(default)]
+    pub unjudged: Option<String>,
+    #[serde(default)]
+    pub policy_labels: BTreeMap<String, String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PolicyInForce {
     pub name: String,
     pub binding: String,
@@ -274,6 +279,9 @@ pub struct PolicyInForce {
     pub admission_only: bool,
     /// Pack to controls.
     pub packs: BTreeMap<String, Vec<String>>,
+    /// The `package`, `labels` and `risk_templates` of a compliance-framework policy.
+    #[serde(default, skip_serializing_if = "Json::is_null")]
+    pub framework: Json,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -281,6 +289,8 @@ pub struct KnownPack {
     pub name: String,
     pub title: String,
     pub version: String,
+    #[serde(default)]
+    pub framework: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -289,6 +299,25 @@ pub struct ExceptionInForce {
     pub namespace: String,
     pub name: String,
     pub spec: ExceptionSpec,
+}
+
+impl ExceptionInForce {
+    pub fn qualified_name(&self) -> String {
+        format!("{}/{}", self.namespace, self.name).trim_start_matches('/').into()
+    }
+
+    pub fn describe(&self) -> String {
+        let ExceptionSpec { policies, workloads, owner, reason, expires_at, .. } = &self.spec;
+        let (names, until) = (
+            Vec::from_iter(workloads.iter().map(|workload| &workload.name)),
+            expires_at.map_or("permanent".into(), |end| format!("until {end:.0}")),
+        );
+        format!(
+            "excuses {} from {} ({owner}, {until}): {reason}",
+            serde_json::json!(names),
+            serde_json::json!(policies)
+        )
+    }
 }
 
 /// A policy, pack, binding or exception, or a namespace's exemption labels.

@@ -13,10 +13,10 @@ const DAY: SignedDuration = SignedDuration::from_hours(24);
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Retention")]
 pub struct Retention {
-    /// How long transitions, changes and trends are kept
+    /// How long transitions, changes, trends and evidence are kept
     #[arg(long, value_name = "DURATION", default_value = "400d")]
     history_retention: Lifetime,
-    /// The most transitions kept; the oldest go first
+    /// The most transitions kept, and the most past results of subjects; the oldest go first
     #[arg(long, value_name = "COUNT", default_value_t = 5_000_000)]
     history_limit: u32,
     /// How long an event is kept after its last occurrence
@@ -35,7 +35,28 @@ impl Ledger {
         let surplus_events =
             (self.database.count(sql!("FROM events")).await? - i64::from(retention.event_limit)).max(0);
         let settled = ago(DAY * 2).as_millisecond() / day * day;
+        let oldest_kept = sql!(
+            "SELECT until FROM past_subjects ORDER BY until DESC LIMIT 1 OFFSET ?",
+            i64::from(retention.history_limit)
+        );
+        let horizon = self
+            .database
+            .read(oldest_kept, |row| row.time("until"))
+            .await?
+            .into_iter()
+            .fold(history.max(self.horizon().await?), Timestamp::max);
         let statements = [
+            sql!("UPDATE facts SET value = ? WHERE name = 'horizon'", &horizon.as_millisecond().to_string()),
+            sql!("DELETE FROM past_subjects WHERE until <= ?", horizon),
+            sql!("DELETE FROM lapses WHERE until > 0 AND until <= ?", horizon),
+            sql!(
+                "DELETE FROM past_rules WHERE at <= ? AND id NOT IN (SELECT MAX(id) FROM past_rules WHERE at <= ? GROUP BY cluster)",
+                horizon,
+                horizon
+            ),
+            sql!("DELETE FROM totals WHERE pass + fail + exempt + error = 0"),
+            sql!("DELETE FROM check_ins WHERE at < ?", ago(DAY)),
+            sql!("DELETE FROM deliveries WHERE at < ?", ago(DAY * 90)),
             sql!("DELETE FROM transitions WHERE at < ?", history),
             sql!(
                 "DELETE FROM transitions WHERE id <= (SELECT id FROM transitions ORDER BY id DESC LIMIT 1 OFFSET ?)",
@@ -55,7 +76,8 @@ impl Ledger {
             ),
             sql!("DELETE FROM events WHERE last_seen < ?", ago(retention.event_retention.0)),
             sql!(
-                "DELETE FROM results WHERE NOT EXISTS (SELECT 1 FROM subjects WHERE subjects.profile = results.profile)"
+                "DELETE FROM results WHERE NOT EXISTS (SELECT 1 FROM subjects WHERE subjects.profile = results.profile)
+                 AND NOT EXISTS (SELECT 1 FROM past_subjects past WHERE past.profile = results.profile)"
             ),
             sql!("DELETE FROM writes WHERE at < ?", ago(DAY)),
             sql!("DELETE FROM previews WHERE at < ?", ago(DAY)),

@@ -103,6 +103,10 @@ impl Database {
         statement.fetch(&mut *self.reader.acquire().await?).await?.iter().map(convert).collect()
     }
 
+    pub async fn reader(&self) -> Result<sqlx::pool::PoolConnection<Any>> {
+        Ok(self.reader.acquire().await?)
+    }
+
     /// `SELECT COUNT(*)`, then `source`.
     pub async fn count(&self, source: Sql) -> Result<i64> {
         Ok(self.read(sql!("SELECT COUNT(*) AS n").then(source), |row| row.number("n")).await?.pop().unwrap_or(0))

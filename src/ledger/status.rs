@@ -3,18 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::clusters::Reporting;
 use super::findings::{SUMS, summary};
-use super::sql::{Row, Tx, encoded, row, sql};
-use super::{KnownPack, Ledger, PolicyInForce, PolicyResult, RulesInForce, Visibility};
+use super::sql::{Sql, Tx, row, sql};
+use super::totals::SUM_TOTALS;
+use super::{KnownPack, Ledger, PolicyInForce, PolicyResult, Visibility};
 use crate::engine::{Subject, Summary};
-use crate::policy::Json;
+use crate::policy::{FleetPath, Json};
 
-/// An audit reports every 15 seconds. After this long without, nothing it said can be trusted.
-const SILENCE: SignedDuration = SignedDuration::from_secs(60);
 const PERIOD_MS: i64 = 60_000;
 const TREND_POINTS: i64 = 96;
 
@@ -74,6 +74,9 @@ pub struct ClusterStatus {
 #[serde(deny_unknown_fields)]
 #[command(next_help_heading = "Filters")]
 pub struct StatusFilter {
+    /// Only the clusters at or beneath this path of a fleet
+    #[arg(long)]
+    pub path: Option<FleetPath>,
     #[arg(long)]
     pub cluster: Option<String>,
     #[arg(short, long)]
@@ -149,67 +152,62 @@ pub(super) const ADD_ACTIVITY: &str = "ON CONFLICT (period, cluster, namespace) 
 pub(super) const SUM_ACTIVITY: &str = "CAST(SUM(pass) AS BIGINT) AS pass, CAST(SUM(fail) AS BIGINT) AS fail,
     CAST(SUM(exempt) AS BIGINT) AS exempt, CAST(SUM(error) AS BIGINT) AS error, CAST(SUM(events) AS BIGINT) AS events";
 
-pub(super) async fn record_pulse(tx: &mut Tx, cluster: &str, at: Timestamp, unknown: &[String]) -> Result<()> {
-    let upsert = sql!(
-        "INSERT INTO clusters VALUES (?, ?, ?, ?) ON CONFLICT (name) DO UPDATE SET heard_at = excluded.heard_at, gaps = excluded.gaps",
-        cluster,
-        at,
-        &encoded(&unknown),
-        &encoded(&RulesInForce::default()),
-    );
-    upsert.execute(tx).await.map(drop)
-}
-
-pub(super) async fn record_rules(tx: &mut Tx, cluster: &str, rules: &RulesInForce) -> Result<()> {
-    let upsert = sql!(
-        "INSERT INTO clusters VALUES (?, 0, '[]', ?) ON CONFLICT (name) DO UPDATE SET rules = excluded.rules",
-        cluster,
-        &encoded(rules)
-    );
-    upsert.execute(tx).await?;
-    let mut tags = Vec::new();
-    for PolicyInForce { name, binding, packs, .. } in &rules.policies {
-        for (pack, controls) in packs {
-            tags.push(row![cluster, binding, name, "pack", pack]);
-            tags.extend(
-                controls.iter().map(|control| row![cluster, binding, name, "control", &format!("{pack}/{control}")]),
-            );
+impl ComplianceState {
+    pub fn of(summary: &Summary, unknown: &[String]) -> Self {
+        match (summary.fail, unknown.len()) {
+            (1.., _) => Self::NonCompliant,
+            (_, 0) => Self::Compliant,
+            _ => Self::Unknown,
         }
     }
-    sql!("DELETE FROM tags WHERE cluster = ?", cluster).execute(tx).await?;
-    sql!("INSERT INTO tags VALUES").insert(tags, "ON CONFLICT DO NOTHING", tx).await
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Compliant => "compliant",
+            Self::NonCompliant => "non-compliant",
+            Self::Unknown => "unknown",
+        }
+    }
 }
 
-struct Reporting {
-    name: String,
-    heard_at: Timestamp,
-    gaps: Vec<String>,
-    rules: RulesInForce,
+impl StatusFilter {
+    /// The clusters chosen, if nothing within them is left out.
+    fn whole_clusters(&self, visibility: Visibility) -> Option<Sql> {
+        (self.namespace.is_none() && visibility.namespaces.is_empty())
+            .then(|| visibility.clusters(&self.path, &self.cluster))
+    }
 }
 
 impl Ledger {
-    async fn clusters(&self, only: &Option<String>) -> Result<Vec<Reporting>> {
-        let statement = sql!("SELECT * FROM clusters")
-            .when(only.as_ref(), |name| sql!("WHERE name = ?", name))
-            .then(sql!("ORDER BY name"));
-        let cluster = |row: &Row| {
-            Ok(Reporting {
-                name: row.text("name")?,
-                heard_at: row.time("heard_at")?,
-                gaps: row.decode("gaps")?,
-                rules: row.decode("rules")?,
-            })
-        };
-        self.database.read(statement, cluster).await
+    pub async fn cluster_names(&self, visibility: Visibility<'_>) -> Result<Vec<String>> {
+        let all = sql!("SELECT cluster FROM (SELECT name AS cluster FROM clusters) known");
+        self.database
+            .read(all.then(visibility.clusters(&None, &None)).then(sql!("ORDER BY cluster")), |row| row.text("cluster"))
+            .await
     }
 
-    pub async fn cluster_names(&self) -> Result<Vec<String>> {
-        self.database.read(sql!("SELECT name FROM clusters ORDER BY name"), |row| row.text("name")).await
+    /// How many subjects there are, and how many of them fail.
+    async fn population(&self, filter: &StatusFilter, visibility: Visibility<'_>) -> Result<(i64, i64)> {
+        let statement = match filter.whole_clusters(visibility) {
+            Some(chosen) => sql!("SELECT CAST(COALESCE(SUM(subjects), 0) AS BIGINT) AS n, CAST(COALESCE(SUM(failing), 0) AS BIGINT) AS failing FROM populations").then(chosen),
+            None => sql!("SELECT COUNT(*) AS n, COUNT(CASE WHEN profile IN (SELECT profile FROM results WHERE result = 'fail') THEN 1 END) AS failing FROM subjects")
+                .then(visibility.clause(&filter.path, &filter.cluster, &filter.namespace)),
+        };
+        Ok(self
+            .database
+            .read(statement, |row| Ok((row.number("n")?, row.number("failing")?)))
+            .await?
+            .pop()
+            .unwrap_or_default())
     }
 
     async fn summary(&self, filter: &StatusFilter, visibility: Visibility<'_>) -> Result<Summary> {
+        if let Some(chosen) = filter.whole_clusters(visibility) {
+            let statement = sql!("SELECT").then(sql!(SUM_TOTALS)).then(sql!("FROM totals")).then(chosen);
+            return Ok(self.database.read(statement, summary).await?.pop().unwrap_or_default());
+        }
         let counted = sql!("SELECT profile, COUNT(*) AS n FROM subjects")
-            .then(visibility.clause(&filter.cluster, &filter.namespace))
+            .then(visibility.clause(&filter.path, &filter.cluster, &filter.namespace))
             .then(sql!("GROUP BY profile"));
         let statement = sql!("SELECT")
             .then(sql!(SUMS))
@@ -221,24 +219,17 @@ impl Ledger {
 
     pub async fn status(&self, filter: &StatusFilter, visibility: Visibility<'_>) -> Result<Status> {
         // Read before the counts, so that a pulse which says "complete" is never newer than they are.
-        let clusters = self.clusters(&filter.cluster).await?;
-        let visible = visibility.clause(&filter.cluster, &filter.namespace);
+        let clusters = self.clusters(visibility.clusters(&filter.path, &filter.cluster)).await?;
+        let visible = visibility.clause(&filter.path, &filter.cluster, &filter.namespace);
         let summary = self.summary(filter, visibility).await?;
-        let subjects = sql!("FROM subjects").then(visible.clone());
-        let failing = subjects.clone().then(sql!("AND profile IN (SELECT profile FROM results WHERE result = 'fail')"));
-        let unknown = unknowns(&clusters, &summary);
-        let state = match (summary.fail, unknown.len()) {
-            (1.., _) => ComplianceState::NonCompliant,
-            (_, 0) => ComplianceState::Compliant,
-            _ => ComplianceState::Unknown,
-        };
-        let compliance = Compliance {
-            state,
-            summary,
-            subjects: self.database.count(subjects).await?,
-            failing_subjects: self.database.count(failing).await?,
-            unknown,
-        };
+        let (subjects, failing_subjects) = self.population(filter, visibility).await?;
+        let lapses = clusters
+            .iter()
+            .flat_map(|cluster| cluster.lapses.iter().map(|lapse| format!("{}: {}", cluster.name, lapse.message)));
+        let unknown =
+            unknowns(lapses.chain(clusters.is_empty().then(|| "no audit has reported".into())).collect(), &summary);
+        let compliance =
+            Compliance { state: ComplianceState::of(&summary, &unknown), summary, subjects, failing_subjects, unknown };
 
         let mut events = OpenEvents::default();
         let open = sql!("SELECT type, COUNT(*) AS n, MAX(last_seen) AS last FROM events")
@@ -256,7 +247,7 @@ impl Ledger {
             } += count;
             (events.open, events.last_at) = (events.open + count, events.last_at.max(Some(last)));
         }
-        let describe = |Reporting { name, heard_at, rules, .. }| ClusterStatus {
+        let describe = |Reporting { name, heard_at, outline: rules, .. }| ClusterStatus {
             name,
             heard_at,
             audit_only: rules.audit_only,
@@ -287,7 +278,7 @@ impl Ledger {
     ) -> Result<Vec<TrendPoint>> {
         let now = Timestamp::now();
         let recent = visibility
-            .clause(&filter.cluster, &filter.namespace)
+            .clause(&filter.path, &filter.cluster, &filter.namespace)
             .then(sql!("AND period > ?", now.as_millisecond() - i64::from(hours) * 3_600_000));
         let statement = sql!("SELECT period,")
             .then(sql!(SUM_ACTIVITY))
@@ -322,9 +313,13 @@ impl Ledger {
         Ok(points)
     }
 
-    pub async fn policies(&self, cluster: &Option<String>) -> Result<(Vec<ListedPolicy>, BTreeSet<KnownPack>)> {
+    pub async fn policies(
+        &self,
+        filter: &StatusFilter,
+        visibility: Visibility<'_>,
+    ) -> Result<(Vec<ListedPolicy>, BTreeSet<KnownPack>)> {
         let (mut policies, mut packs) = (Vec::new(), BTreeSet::new());
-        for Reporting { name, rules, .. } in self.clusters(cluster).await? {
+        for (name, rules) in self.rules(visibility.clusters(&filter.path, &filter.cluster)).await? {
             policies.extend(rules.policies.into_iter().map(|policy| ListedPolicy { cluster: name.clone(), policy }));
             packs.extend(rules.packs);
         }
@@ -334,7 +329,7 @@ impl Ledger {
     /// Soonest to expire first.
     pub async fn exceptions(&self, filter: &StatusFilter, visibility: Visibility<'_>) -> Result<Vec<ListedException>> {
         let mut listed = Vec::new();
-        for Reporting { name: cluster, rules, .. } in self.clusters(&filter.cluster).await? {
+        for (cluster, rules) in self.rules(visibility.clusters(&filter.path, &filter.cluster)).await? {
             let wanted = |namespace: &String| {
                 visibility.includes(namespace) && filter.namespace.as_ref().is_none_or(|only| only == namespace)
             };
@@ -355,17 +350,9 @@ impl Ledger {
     }
 }
 
-fn unknowns(clusters: &[Reporting], summary: &Summary) -> Vec<String> {
-    let mut unknown = Vec::new();
-    for Reporting { name, heard_at, gaps, .. } in clusters {
-        if Timestamp::now().duration_since(*heard_at) > SILENCE {
-            unknown.push(format!("{name}: the audit has been silent since {heard_at:.0}"));
-        }
-        unknown.extend(gaps.iter().map(|gap| format!("{name}: {gap}")));
-    }
-    if clusters.is_empty() {
-        unknown.push("no audit has reported".into());
-    } else if *summary == Summary::default() && unknown.is_empty() {
+/// Adds to the clusters' own reasons for doubt those that the counts give.
+pub fn unknowns(mut unknown: Vec<String>, summary: &Summary) -> Vec<String> {
+    if *summary == Summary::default() && unknown.is_empty() {
         unknown.push("no policy applies to any stored object".into());
     }
     if summary.error > 0 {

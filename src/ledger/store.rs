@@ -3,27 +3,44 @@
 use std::path::Path;
 
 use anyhow::Result;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::sql::{Database, Tx, sql};
-use super::{Batch, Record, Report, changes, compliance, events, history, status};
+use super::{Batch, Record, Report, changes, clusters, compliance, events, history};
 
-const MIGRATIONS: &[&str] = &[include_str!("migrations/ledger-1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("migrations/ledger-1.sql"), include_str!("migrations/ledger-2.sql")];
 
 #[derive(Clone)]
 pub struct Ledger {
     pub(super) database: Database,
+    /// How long an enrolled cluster's replica may go without checking in.
+    pub patience: SignedDuration,
 }
 
 impl Ledger {
     pub const FILE: &str = "ledger.db";
 
     pub async fn in_folder(folder: &Path) -> Result<Self> {
-        Ok(Self { database: Database::sqlite(&folder.join(Self::FILE), MIGRATIONS).await? })
+        Self::on(Database::sqlite(&folder.join(Self::FILE), MIGRATIONS).await?).await
     }
 
     pub async fn in_postgres(url: &str) -> Result<Self> {
-        Ok(Self { database: Database::postgres(url, MIGRATIONS).await? })
+        Self::on(Database::postgres(url, MIGRATIONS).await?).await
+    }
+
+    async fn on(database: Database) -> Result<Self> {
+        let ledger = Self { database, patience: SignedDuration::from_secs(60) };
+        ledger.horizon().await.map(|_| ledger)
+    }
+
+    /// A value that all replicas share, made by the first to ask.
+    pub async fn fact(&self, name: &str, make: impl FnOnce() -> Result<String>) -> Result<String> {
+        let read = || self.database.read(sql!("SELECT value FROM facts WHERE name = ?", name), |row| row.text("value"));
+        if let Some(value) = read().await?.pop() {
+            return Ok(value);
+        }
+        self.database.write(sql!("INSERT INTO facts VALUES (?, ?) ON CONFLICT DO NOTHING", name, &make()?)).await?;
+        Ok(read().await?.pop().unwrap_or_default())
     }
 
     /// A transaction that no other of its kind overlaps, on any hub replica. Records are applied
@@ -63,24 +80,14 @@ impl Ledger {
         progress.execute(&mut tx).await?;
         Ok(tx.commit().await?)
     }
-
-    /// Drops what describes a cluster's present; its events and history age out as usual.
-    pub async fn forget_cluster(&self, name: &str) -> Result<bool> {
-        let mut tx = self.exclusive().await?;
-        sql!("DELETE FROM subjects WHERE cluster = ?", name).execute(&mut tx).await?;
-        sql!("DELETE FROM tags WHERE cluster = ?", name).execute(&mut tx).await?;
-        let was_known = sql!("DELETE FROM clusters WHERE name = ?", name).execute(&mut tx).await? > 0;
-        tx.commit().await?;
-        Ok(was_known)
-    }
 }
 
 async fn apply(tx: &mut Tx, cluster: &str, at: Timestamp, report: Report) -> Result<()> {
     match report {
         Report::Findings(findings) => compliance::replace(tx, cluster, at, findings).await,
         Report::Sweep { run, types, others } => compliance::sweep(tx, cluster, at, &run, &types, others).await,
-        Report::Pulse { unknown } => status::record_pulse(tx, cluster, at, &unknown).await,
-        Report::Rules(rules) => status::record_rules(tx, cluster, &rules).await,
+        Report::Pulse { unknown } => clusters::record_pulse(tx, cluster, at, &unknown).await,
+        Report::Rules(rules) => clusters::record_rules(tx, cluster, at, &rules).await,
         Report::Declarations { scope, documents } => {
             changes::declare(tx, cluster, at, scope.as_deref(), documents).await
         }

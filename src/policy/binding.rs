@@ -28,6 +28,7 @@ pub struct BindingSpec {
     /// Deny even the violations that the old object or the owner had.
     pub strict: bool,
     /// Ignore exemption labels and Exceptions, and take documents only from this binding's own source.
+    /// A hub's binding still honours the hub's Exceptions from its own level or above.
     pub locked: bool,
     /// Show imported Pod policies the templates of workloads, as native ones are shown them.
     pub cover_workloads: bool,

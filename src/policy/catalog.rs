@@ -18,6 +18,27 @@ pub enum Source {
     Library,
     Files,
     Cluster,
+    /// A fleet's hub, at this depth in its hierarchy.
+    Hub(usize),
+}
+
+impl Source {
+    /// Whether the author of a document from here answers to that of one from `other`.
+    pub fn is_under(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Hub(depth), Self::Hub(above)) => above <= depth,
+            _ => self == other || other == Self::Library,
+        }
+    }
+
+    pub fn is_hub(self) -> bool {
+        matches!(self, Self::Hub(_))
+    }
+
+    /// Written for this cluster alone.
+    fn is_local(self) -> bool {
+        matches!(self, Self::Files | Self::Cluster)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -166,13 +187,14 @@ impl Catalog {
 
     /// The names of the users' packs and policies that no binding or pack here puts to work.
     pub fn unbound(&self) -> (Vec<String>, Vec<String>) {
-        let own_packs = || self.packs.iter().filter(|pack| pack.source != Source::Library);
-        let is_bound = |pack: &&Arc<Pack>| self.bindings.iter().any(|binding| binding.spec.packs.contains(&pack.name));
+        let own_packs = || self.packs.iter().filter(|pack| pack.source.is_local());
+        let own_bindings = || self.bindings.iter().filter(|binding| !binding.source.is_hub());
+        let is_bound = |pack: &&Arc<Pack>| own_bindings().any(|binding| binding.spec.packs.contains(&pack.name));
         let is_used = |policy: &&Arc<Policy>| {
-            self.bindings.iter().any(|binding| binding.spec.policies.contains(&policy.name))
+            own_bindings().any(|binding| binding.spec.policies.contains(&policy.name))
                 || own_packs().any(|pack| pack.spec.policies.iter().any(|entry| entry.name == policy.name))
         };
-        let policies = self.policies.iter().filter(|policy| policy.source != Source::Library && !is_used(policy));
+        let policies = self.policies.iter().filter(|policy| policy.source.is_local() && !is_used(policy));
         (
             own_packs().filter(|pack| !is_bound(pack)).map(|pack| pack.name.clone()).collect(),
             policies.map(|policy| policy.name.clone()).collect(),

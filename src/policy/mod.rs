@@ -22,6 +22,7 @@ pub mod path;
 mod problem;
 mod rego_file;
 mod schedule;
+mod scope;
 mod spec;
 pub mod suite;
 pub mod yaml;
@@ -37,6 +38,7 @@ pub use matching::{Glob, KindPattern, Match, Operation, Selector, SubresourceSha
 pub use pack::PackEntry;
 pub use problem::{Problem, Problems, nearest};
 pub use rego_file::RegoModule;
+pub use scope::{FleetPath, Guardrails, PolicyFile, Reach};
 pub use spec::{Cel, PolicySpec, Scope, Severity};
 
 pub const GROUP: &str = "parapet.dev";

@@ -12,18 +12,18 @@ pub struct RegoModule {
     /// How many lines of `file` come before `text`, for Rego inside YAML.
     pub lines_before: usize,
     pub text: Arc<str>,
-    pub built_in: bool,
+    pub source: Source,
 }
 
 impl RegoModule {
     pub fn new(file: &str, text: &str) -> Self {
-        Self { file: file.into(), lines_before: 0, text: text.into(), built_in: false }
+        Self { file: file.into(), lines_before: 0, text: text.into(), source: Source::Files }
     }
 
     /// Rego written as a block scalar under the key at `place`.
     pub fn embedded(place: &Place, text: &str) -> Self {
         let file = if place.lines.is_some() { place.file.clone() } else { format!("{}, Rego", place.file).into() };
-        Self { file, lines_before: place.line().unwrap_or(0), text: text.into(), built_in: false }
+        Self { file, lines_before: place.line().unwrap_or(0), text: text.into(), source: Source::Files }
     }
 
     /// The package's dotted name, or "".

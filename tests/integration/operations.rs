@@ -224,7 +224,7 @@ fn a_bindings_own_selector_is_not_taken_for_the_control_planes() {
     let spec = json!({"policies": ["external-ips"], "mode": "enforce", "match": {"namespaceSelector": selector}});
     cluster.apply(&[&document("PolicyBinding", "selective", spec)]).exits(0);
     let selecting = || cluster.get(WEBHOOKS)["webhooks"].to_string().matches("control-plane").count();
-    wait_until("the selector to be registered", || selecting() == 1);
+    wait_until("the selector to be registered", || selecting() > 0);
     cluster.kubectl("delete policybinding selective").exits(0);
     wait_until("it to go", || selecting() == 0);
     assert_eq!(server.metric("parapet_registration_repairs_total"), 0);

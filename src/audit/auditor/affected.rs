@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
@@ -16,6 +17,8 @@ use crate::policy::{Exception, ResourceType, Scope};
 
 /// More subjects than this are judged behind the changes that come in meanwhile.
 const URGENT_SUBJECTS: usize = 500;
+/// Changes in other clusters are gathered for this long.
+const PEER_PAUSE: Duration = Duration::from_secs(3);
 
 fn for_all(cause: Cause) -> Reason {
     Arc::new((cause, Vec::new()))
@@ -71,6 +74,37 @@ impl Auditor {
             staleness::exceptions_due(&set, then, now).collect(),
             Cause::Time,
         );
+    }
+
+    pub(super) fn follow_peers(&mut self) {
+        let set = self.world.set.clone();
+        if self.peers_seen.0.elapsed() < PEER_PAUSE || self.backlog.is_in_pass() {
+            return;
+        }
+        let changes = set
+            .settings
+            .peers
+            .iter()
+            .filter(|peer| peer.name != set.settings.cluster_name)
+            .map(|peer| peer.changes())
+            .sum();
+        if std::mem::replace(&mut self.peers_seen, (Instant::now(), changes)).1 == changes {
+            return;
+        }
+        let readers: Vec<_> = set.fleet_readers().collect();
+        let reason = Arc::new((
+            Cause::Context { object: "another cluster".into() },
+            readers.iter().map(|reader| reader.name().into()).collect(),
+        ));
+        for resource in self
+            .plan
+            .subjects
+            .clone()
+            .values()
+            .filter(|resource| readers.iter().any(|reader| set.bears_on_stored(reader, resource)))
+        {
+            self.mark(resource, None, &reason, true);
+        }
     }
 
     pub(super) fn retry_timeouts(&mut self) {

@@ -45,6 +45,8 @@ pub struct Auditor {
     /// Subject types whose first pass has begun.
     judged_types: BTreeSet<String>,
     clock: Timestamp,
+    /// When the other clusters were last looked at, and how often they had changed by then.
+    peers_seen: (Instant, u64),
     last_pulse: Option<(Instant, Vec<String>)>,
 }
 
@@ -68,6 +70,7 @@ impl Auditor {
             unswept: BTreeSet::new(),
             judged_types: BTreeSet::new(),
             clock: Timestamp::now(),
+            peers_seen: (Instant::now(), 0),
             last_pulse: None,
         }
     }
@@ -86,6 +89,7 @@ impl Auditor {
             }
             self.open(mail);
             self.follow_clock();
+            self.follow_peers();
             self.retry_timeouts();
             if self.owners_are_listed() {
                 self.report_some();

@@ -45,8 +45,12 @@ pub async fn run(options: Options) -> Result<Exit> {
             say!("{DIM}{hidden} more only repeat their owner's; --inherited true lists them.{DIM:#}");
         }
     }
-    let status: Status =
-        hub.get("/status", &StatusFilter { cluster: own.cluster.clone(), namespace: own.namespace.clone() }).await?;
+    let status: Status = hub
+        .get(
+            "/status",
+            &StatusFilter { path: own.path.clone(), cluster: own.cluster.clone(), namespace: own.namespace.clone() },
+        )
+        .await?;
     status.compliance.unknown.iter().for_each(|why| note!("note: {}", output::plain(why)));
     Ok(Exit::Clean)
 }

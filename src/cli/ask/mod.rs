@@ -2,9 +2,12 @@
 
 pub mod dashboard;
 pub mod events;
+pub mod evidence;
 pub mod findings;
+pub mod fleet;
 pub mod history;
 pub mod preview;
+mod preview_fleet;
 pub mod status;
 pub mod token;
 
@@ -18,7 +21,7 @@ use serde::de::DeserializeOwned;
 
 use super::data::DataOptions;
 use super::output::{self, note, say};
-use crate::hub::{Authenticator, Hub, ProxyOptions};
+use crate::hub::{Authenticator, Hub, ProxyOptions, Publisher};
 use crate::ledger::{Credential, HubClient, Ledger, Link, Outbox, Principal};
 use crate::listener::Listener;
 use crate::policy::Json;
@@ -95,7 +98,12 @@ impl HubOptions {
         let (listener, token) = (Listener::bind(([127, 0, 0, 1], 0).into(), "--hub").await?, Principal::new_secret());
         let url = listener.url("http");
         let authenticator = Authenticator::new(ledger.clone(), &token, None, ProxyOptions::default(), false);
-        tokio::spawn(listener.serve(Hub { ledger, authenticator }.router(), None, Default::default()));
+        let publisher = Publisher::new(&ledger, None).await?.into();
+        tokio::spawn(listener.serve(
+            Hub { ledger, authenticator, publisher, leaving: Default::default() }.router(),
+            None,
+            Default::default(),
+        ));
         HubClient::new(&url, self.credential().unwrap_or(Credential::Token(token)), None)
     }
 }

@@ -12,9 +12,11 @@ use super::HubOptions;
 use crate::cli::output::{self, BAD, BOLD, CAUTION, DIM, Format, counted, note, plain, say};
 use crate::cli::{Exit, exception};
 use crate::ledger::{
-    EventType, PlannedAction, PolicyFile, Preview, PreviewRequest, PreviewResult, PreviewState, Violator,
+    EventType, HubClient, PlannedAction, Preview, PreviewRequest, PreviewResult, PreviewState, Violator,
 };
-use crate::policy::{ExceptionSpec, Json, KindPattern, Lifetime, WorkloadRef, files};
+use crate::policy::{ExceptionSpec, FleetPath, Json, KindPattern, Lifetime, PolicyFile, WorkloadRef, files};
+
+const POLL: Duration = Duration::from_millis(300);
 
 #[derive(Args)]
 pub struct Options {
@@ -47,6 +49,12 @@ pub struct Options {
     /// Which cluster, if several report to the hub
     #[arg(long, help_heading = "Filters")]
     cluster: Option<String>,
+    /// Say of every cluster whether it could enforce them today
+    #[arg(long, help_heading = "Filters", conflicts_with_all = ["cluster", "write_exceptions"])]
+    all_clusters: bool,
+    /// The same for the clusters at or beneath this path of a fleet
+    #[arg(long, help_heading = "Filters", conflicts_with_all = ["cluster", "write_exceptions"])]
+    path: Option<FleetPath>,
     #[command(flatten)]
     hub: HubOptions,
     #[command(flatten)]
@@ -70,18 +78,12 @@ pub async fn run(mut options: Options) -> Result<Exit> {
             .map(read)
             .collect::<Result<_>>()?,
     };
-    let requested: Json = hub.send(Method::POST, "/previews", &request).await?;
-    let path = format!("/previews/{}", requested.get("id").context("the hub gave the preview no id")?);
+    if options.all_clusters || options.path.is_some() {
+        return super::preview_fleet::run(&hub, &request, options.path, options.output).await;
+    }
     let spinner = indicatif::ProgressBar::new_spinner().with_message("waiting for the cluster's audit");
-    let result = loop {
-        tokio::time::sleep(Duration::from_millis(200)).await;
-        spinner.tick();
-        match hub.get(&path, &()).await? {
-            Preview { state: PreviewState::Failed, error, .. } => bail!(error.unwrap_or_default()),
-            Preview { result: Some(result), .. } => break result,
-            _ => {}
-        }
-    };
+    spinner.enable_steady_tick(POLL);
+    let result = ask(&hub, &request).await?;
     spinner.finish_and_clear();
     result.unknown.iter().for_each(|why| note!("{CAUTION}unknown:{CAUTION:#} {}", plain(why)));
     match options.output {
@@ -97,6 +99,19 @@ pub async fn run(mut options: Options) -> Result<Exit> {
     } else {
         Exit::Clean
     })
+}
+
+pub async fn ask(hub: &HubClient, request: &PreviewRequest) -> Result<PreviewResult> {
+    let requested: Json = hub.send(Method::POST, "/previews", request).await?;
+    let path = format!("/previews/{}", requested.get("id").context("the hub gave the preview no id")?);
+    loop {
+        tokio::time::sleep(POLL).await;
+        match hub.get(&path, &()).await? {
+            Preview { state: PreviewState::Failed, error, .. } => bail!(error.unwrap_or_default()),
+            Preview { result: Some(result), .. } => return Ok(result),
+            _ => {}
+        }
+    }
 }
 
 fn print(result: &PreviewResult) {

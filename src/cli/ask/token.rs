@@ -9,7 +9,7 @@ use super::{HubOptions, List};
 use crate::cli::output::{self, Format, note, say};
 use crate::cli::{Exit, exception};
 use crate::ledger::{Principal, Role, Token};
-use crate::policy::{Json, Lifetime};
+use crate::policy::{FleetPath, Json, Lifetime};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -22,6 +22,9 @@ pub enum Command {
         /// Limit it to these namespaces
         #[arg(short, long, value_delimiter = ',')]
         namespace: Vec<String>,
+        /// Limit it to the clusters at or beneath this path of a fleet
+        #[arg(long)]
+        path: Option<FleetPath>,
         /// How long it lasts, such as 90d [default: until revoked]
         #[arg(long, value_name = "DURATION")]
         ttl: Option<Lifetime>,
@@ -45,8 +48,13 @@ pub enum Command {
 
 pub async fn run(command: Command) -> Result<Exit> {
     match command {
-        Command::Create { name, role, namespace, ttl, hub } => {
-            let principal = Principal { name, role, namespaces: namespace, expires_at: ttl.map(exception::expiry) };
+        Command::Create { name, role, namespace, path, ttl, hub } => {
+            let principal = Principal {
+                namespaces: namespace,
+                path,
+                expires_at: ttl.map(exception::expiry),
+                ..Principal::new(name, role)
+            };
             let created: Json = hub.connect().await?.send(Method::POST, "/tokens", &principal).await?;
             say!("{}", created.get("secret").and_then(Json::as_str).unwrap_or_default());
             note!("note: the hub keeps only a hash, so this is not shown again");
@@ -59,12 +67,13 @@ pub async fn run(command: Command) -> Result<Exit> {
                 [
                     principal.name,
                     format!("{:?}", principal.role).to_lowercase(),
+                    principal.path.map_or("all".into(), |path| path.to_string()),
                     namespaces,
                     principal.expires_at.map_or("never".into(), |end| format!("{end:.0}")),
                 ]
             };
             if let (_, Some(tokens)) = list.fetch::<Token>(output.into()).await? {
-                output::table(["NAME", "ROLE", "NAMESPACES", "EXPIRES"], tokens.into_iter().map(row));
+                output::table(["NAME", "ROLE", "PATH", "NAMESPACES", "EXPIRES"], tokens.into_iter().map(row));
             }
         }
         Command::Revoke { name, hub } => {

@@ -10,10 +10,14 @@ use crate::engine::{Excuse, Subject, Verdict, Violation};
 use crate::policy::{Problem, files};
 
 /// Files, lines and list positions are left out, so that moving a manifest changes nothing.
-type Key = ([String; 7], Option<String>, Option<String>);
+type Key = ([String; 8], Option<String>, Option<String>);
 
 /// How many times each violation was listed.
-pub struct Baseline(HashMap<Key, usize>);
+pub struct Baseline {
+    counts: HashMap<Key, usize>,
+    /// Whether one cluster's violation is told from another's.
+    by_cluster: bool,
+}
 
 #[derive(Deserialize)]
 struct Report {
@@ -29,13 +33,23 @@ struct Listed {
     violations: Vec<Violation>,
 }
 
-fn key(subject: &Subject, binding: &str, policy: &str, violation: &Violation) -> Key {
-    let names = [&subject.group, &subject.kind, &subject.namespace, &subject.name, binding, policy, &violation.message];
+fn key(by_cluster: bool, subject: &Subject, binding: &str, policy: &str, violation: &Violation) -> Key {
+    let cluster = if by_cluster { subject.cluster_name.as_str() } else { "" };
+    let names = [
+        cluster,
+        &subject.group,
+        &subject.kind,
+        &subject.namespace,
+        &subject.name,
+        binding,
+        policy,
+        &violation.message,
+    ];
     (names.map(str::to_owned), violation.id.clone(), violation.container.clone())
 }
 
 impl Baseline {
-    pub fn read(path: &Path) -> Result<Self, Problem> {
+    pub fn read(path: &Path, by_cluster: bool) -> Result<Self, Problem> {
         let hint = "make one with `parapet check PATH -o json > FILE`";
         let text = files::read_text(path).map_err(|problem| problem.hint(hint))?;
         let report: Report = serde_json::from_str(&text).map_err(|error| {
@@ -46,10 +60,12 @@ impl Baseline {
             for violation in
                 listed.violations.iter().filter(|violation| !matches!(violation.excuse, Some(Excuse::Exception(_))))
             {
-                *counts.entry(key(&listed.subject, &listed.binding, &listed.policy, violation)).or_default() += 1;
+                *counts
+                    .entry(key(by_cluster, &listed.subject, &listed.binding, &listed.policy, violation))
+                    .or_default() += 1;
             }
         }
-        Ok(Self(counts))
+        Ok(Self { counts, by_cluster })
     }
 
     pub fn excuse(mut self, judged: &mut [Judged]) {
@@ -57,9 +73,13 @@ impl Baseline {
             for outcome in outcomes.iter_mut().filter(|outcome| outcome.verdict == Verdict::Fail) {
                 let assignment = outcome.assignment.clone();
                 for violation in outcome.violations.iter_mut().filter(|violation| violation.excuse.is_none()) {
-                    if let Some(count @ 1..) =
-                        self.0.get_mut(&key(subject, &assignment.binding.name, assignment.name(), violation))
-                    {
+                    if let Some(count @ 1..) = self.counts.get_mut(&key(
+                        self.by_cluster,
+                        subject,
+                        &assignment.binding.name,
+                        assignment.name(),
+                        violation,
+                    )) {
                         *count -= 1;
                         violation.excuse = Some(Excuse::Baseline);
                     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use futures::StreamExt;
 use jiff::Timestamp;
 
 use super::refusals;
@@ -13,16 +14,18 @@ use crate::cli::objects::{self, Object, Reader};
 use crate::cli::options::{ClusterOptions, PolicyOptions};
 use crate::cli::output::note;
 use crate::cli::rules::Rules;
-use crate::cluster::{Cache, Cluster, Wanted};
+use crate::cluster::{Cache, Cluster, Site, Wanted};
 use crate::engine::outside::{Answers, MAX_ROUNDS, Question};
 use crate::engine::{
-    Evaluation, Facts, Inventory, Mutated, Outcome, PolicySet, Request, SyncState, Value, Verdict, apply_defaults,
-    ownership,
+    Evaluation, Facts, Inventory, Mutated, Outcome, PolicySet, Request, Settings, SyncState, Value, Verdict,
+    apply_defaults, ownership,
 };
 use crate::lookup::Lookups;
 use crate::policy::manifest::Manifests;
 use crate::policy::suite::Recorded;
 use crate::policy::{Catalog, Document, Effect, GROUP, Mode, Problem, Problems, Source, crd, files};
+
+const SITES_AT_ONCE: usize = 16;
 
 #[derive(Args)]
 pub struct JobOptions {
@@ -61,6 +64,21 @@ pub enum RulesFrom {
     Cluster,
 }
 
+impl JobOptions {
+    fn refuse_mixed_subjects(&self, paths: &[PathBuf]) -> Result<()> {
+        ensure!(
+            !self.cluster || paths.is_empty(),
+            "--cluster judges stored objects; to judge files by a cluster's rules, use --rules-from cluster"
+        );
+        Ok(())
+    }
+
+    /// Whether it judges stored objects, and no flag names their cluster.
+    pub fn takes_any_cluster(&self) -> bool {
+        self.cluster && self.connection.kubeconfig.is_none() && self.connection.kube_context.is_none()
+    }
+}
+
 pub struct Job {
     pub set: Arc<PolicySet>,
     pub inventory: Arc<Inventory>,
@@ -78,15 +96,53 @@ impl Job {
     pub async fn prepare(paths: &[PathBuf], options: &mut JobOptions, only_kind: Option<&str>) -> Result<Self> {
         let chosen = &mut options.policies;
         chosen.remote.fetch_all(&mut chosen.policies, |warning| note!("note: {warning}")).await?;
-        let options = &*options;
-        ensure!(
-            !options.cluster || paths.is_empty(),
-            "--cluster judges stored objects; to judge files by a cluster's rules, use --rules-from cluster"
-        );
         let uses_cluster = options.cluster || options.rules_from.is_some() || options.policies.gatekeeper;
+        options.refuse_mixed_subjects(paths)?;
         let cluster = if uses_cluster { Some(options.connection.connect().await?) } else { None };
-        let mut rules =
-            Rules::load(&options.policies, Mode::Enforce, options.policies.engine.settings(cluster.as_ref()))?;
+        Self::prepare_in(options.policies.engine.settings(cluster.as_ref()), cluster, paths, options, only_kind).await
+    }
+
+    /// A job for each of several clusters, read at once. One that cannot be read is a problem of the first job.
+    pub async fn prepare_sites(paths: &[PathBuf], options: &mut JobOptions, sites: &[Site]) -> Result<Vec<Self>> {
+        options.refuse_mixed_subjects(paths)?;
+        let chosen = &mut options.policies;
+        chosen.remote.fetch_all(&mut chosen.policies, |warning| note!("note: {warning}")).await?;
+        let (options, peers) = (&*options, Site::peers(sites)?);
+        Rules::load(&options.policies, Mode::Enforce, options.policies.engine.settings(None))?;
+        let read = async |site: &Site| {
+            let cluster = site.connect().await?;
+            let settings = options.policies.engine.settings(Some(&cluster)).among(&peers, &site.name);
+            Self::prepare_in(settings, Some(cluster), &[], options, None).await
+        };
+        let (mut jobs, mut problems) = (Vec::<Self>::new(), Vec::new());
+        for (peer, job) in
+            peers.iter().zip(futures::stream::iter(sites).map(read).buffered(SITES_AT_ONCE).collect::<Vec<_>>().await)
+        {
+            let job = job.map_err(|error| format!("{error:#}"));
+            peer.set(job.as_ref().map(|job| job.inventory.clone()).map_err(String::clone));
+            match job {
+                Ok(mut job) => {
+                    problems.append(&mut job.problems);
+                    jobs.push(job);
+                }
+                Err(why) => problems.push(Problem::new(format!("cluster {}", peer.name), None, why)),
+            }
+        }
+        match jobs.first_mut() {
+            Some(first) => first.problems = problems,
+            None => Problems::check(problems)?,
+        }
+        Ok(jobs)
+    }
+
+    async fn prepare_in(
+        settings: Settings,
+        cluster: Option<Cluster>,
+        paths: &[PathBuf],
+        options: &JobOptions,
+        only_kind: Option<&str>,
+    ) -> Result<Self> {
+        let (uses_cluster, mut rules) = (cluster.is_some(), Rules::load(&options.policies, Mode::Enforce, settings)?);
         let (checked, context) = (Manifests::read(paths), Manifests::read(&options.policies.context));
         Problems::check(context.problems)?;
         let mut problems = checked.problems;

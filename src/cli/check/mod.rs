@@ -42,6 +42,8 @@ pub struct Options {
     mutate: Option<mutations::View>,
     #[command(flatten)]
     job: JobOptions,
+    #[command(flatten)]
+    sites: super::options::SiteOptions,
 }
 
 pub async fn run(mut options: Options) -> Result<Exit> {
@@ -50,19 +52,29 @@ pub async fn run(mut options: Options) -> Result<Exit> {
         options.mutate.is_none() || matches!(options.output, Format::Text | Format::Json),
         "--mutate prints text or, with -o json, JSON"
     );
-    let baseline = options.baseline.as_deref().map(baseline::Baseline::read).transpose()?;
-    let job = Job::prepare(&options.paths, &mut options.job, None).await?;
-    job.notes.iter().for_each(|text| note!("note: {text}"));
+    let has_sites = options.job.takes_any_cluster() && !options.sites.clusters.is_empty();
+    let baseline = options.baseline.as_deref().map(|path| baseline::Baseline::read(path, has_sites)).transpose()?;
+    let jobs = if has_sites {
+        ensure!(options.mutate.is_none(), "--mutate takes one cluster; name it with --kubeconfig");
+        Job::prepare_sites(&options.paths, &mut options.job, &options.sites.clusters).await?
+    } else {
+        vec![Job::prepare(&options.paths, &mut options.job, None).await?]
+    };
+    let (Some(job), is_empty) = (jobs.first(), jobs.iter().all(|job| job.objects.is_empty())) else {
+        return Ok(Exit::Incomplete);
+    };
+    let mut said = std::collections::HashSet::new();
+    jobs.iter().flat_map(|job| &job.notes).filter(|text| said.insert(*text)).for_each(|text| note!("note: {text}"));
     job.problems.iter().for_each(|problem| note!("{BAD}error:{BAD:#} {problem}"));
-    if job.objects.is_empty() && !job.problems.is_empty() {
+    if is_empty && !job.problems.is_empty() {
         return Ok(Exit::Incomplete);
     }
-    ensure!(!job.objects.is_empty(), "no Kubernetes object was found to check");
+    ensure!(!is_empty, "no Kubernetes object was found to check");
 
     if let Some(view) = options.mutate {
-        return mutations::print(&job, view, matches!(options.output, Format::Json));
+        return mutations::print(job, view, matches!(options.output, Format::Json));
     }
-    let mut judged = judge(&job)?;
+    let mut judged: Vec<Judged> = jobs.iter().map(judge).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
     if let Some(baseline) = baseline {
         baseline.excuse(&mut judged);
     }
@@ -83,7 +95,7 @@ pub async fn run(mut options: Options) -> Result<Exit> {
             counted(judged.len(), "object")
         );
     }
-    report::print(options.output, &judged, &job, options.fail_on)?;
+    report::print(options.output, &judged, job, options.fail_on)?;
     Ok(if !job.problems.is_empty() || outcomes().any(|outcome| outcome.verdict == Verdict::Error) {
         Exit::Incomplete
     } else if outcomes()

@@ -80,7 +80,7 @@ impl Parts {
 }
 
 async fn measure_ledger(ledger: &Ledger) {
-    let status = tokio::time::timeout(MEASURING_TIME, ledger.status(&StatusFilter::default(), Visibility(&[])))
+    let status = tokio::time::timeout(MEASURING_TIME, ledger.status(&StatusFilter::default(), Visibility::default()))
         .await
         .ok()
         .and_then(Result::ok);

@@ -1,11 +1,13 @@
 //! `parapet serve`: starts the roles and supervises them.
 
 mod alerts;
+mod follower;
 mod greeting;
 mod health;
 mod options;
 mod reload;
 mod roles;
+mod sites;
 mod tasks;
 
 use std::sync::{Arc, OnceLock};
@@ -76,7 +78,7 @@ async fn start(options: &mut Options, tasks: &mut Tasks, started: &Arc<OnceLock<
     let client = cluster.as_ref().map(|cluster| cluster.client.clone());
     let lookups = Arc::new(Lookups::new(&options.policies.remote.lookups, client, settings.lookup_ttl));
     let mut rules = Rules::load(&options.policies, Mode::Audit, settings)?;
-    if cluster.is_none() {
+    if cluster.is_none() && options.fleet.fleet_key.is_empty() && options.sites.clusters.is_empty() {
         rules.build_some()?;
     }
     let lock = options.hub.data.lock().await?;
@@ -102,11 +104,22 @@ async fn start(options: &mut Options, tasks: &mut Tasks, started: &Arc<OnceLock<
         None => roles.start_hub().await?,
     };
     rules.judges = options.runs(Role::Admission) || options.runs(Role::Audit);
-    if rules.judges || options.runs(Role::Automation) {
+    if !options.sites.clusters.is_empty() {
+        roles.start_sites(&link).await?;
+    } else if rules.judges || options.runs(Role::Automation) {
+        let follower = roles.follow_hub(&link, &rules.settings.cluster_name).await?;
+        let given = follower.as_ref().map(|follower| follower.given.subscribe());
         if let Some(cluster) = &cluster {
             roles.tasks.spawn("the cache", roles.parts.cache.insert(Cache::new(cluster).await?).clone().run());
         }
-        let reloader = Reloader::start(rules, options, cluster.clone().zip(roles.parts.cache.clone())).await?;
+        let reloader = Reloader::start(
+            rules,
+            &options.policies,
+            !options.read_only,
+            cluster.clone().zip(roles.parts.cache.clone()),
+            given,
+        )
+        .await?;
         let world = roles.parts.world.insert(reloader.subscribe()).clone();
         roles.tasks.spawn("the policy reloader", reloader.run());
         if options.runs(Role::Admission) {
@@ -118,6 +131,7 @@ async fn start(options: &mut Options, tasks: &mut Tasks, started: &Arc<OnceLock<
         if options.runs(Role::Audit) {
             roles.start_audit(&world, &link).await?;
         }
+        follower.into_iter().for_each(|follower| roles.check_in(follower, world.clone()));
     }
     let set = roles.parts.world.as_ref().map(|world| world.borrow().set.clone());
     started.get_or_init(|| Parts { link: Some(link), ..roles.parts });
@@ -130,6 +144,16 @@ async fn connect(options: &Options) -> Result<Option<Cluster>> {
         !options.registers() || options.runs(Role::Admission),
         "registering the webhooks needs the role `admission`"
     );
+    if !options.sites.clusters.is_empty() {
+        ensure!(
+            options.runs(Role::Audit) && options.fleet.fleet_key.is_empty(),
+            "`clusters` is for the role `audit`, without --fleet-key"
+        );
+        ensure!(
+            options.policies.context.is_empty() && options.policy_reports.is_none() && !options.import_events,
+            "`clusters` cannot be used with --context, --policy-reports or --import-events"
+        );
+    }
     if options.cluster.kubeconfig.is_none() && !Cluster::is_inside() {
         let needing_one = [
             ("--register-url", options.install.register_url.is_some()),
@@ -140,7 +164,7 @@ async fn connect(options: &Options) -> Result<Option<Cluster>> {
             ("--policy-reports", options.policy_reports.is_some()),
             ("--kubernetes-events", options.kubernetes_events),
             ("--import-events", options.import_events),
-            ("--gatekeeper", options.policies.gatekeeper),
+            ("--gatekeeper", options.policies.gatekeeper && options.sites.clusters.is_empty()),
         ];
         return match needing_one.into_iter().find(|(_, given)| *given) {
             Some((flag, _)) => bail!("{flag} needs a cluster; pass --kubeconfig"),

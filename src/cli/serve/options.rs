@@ -12,13 +12,15 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::cli::ask::HubOptions;
-use crate::cli::options::{ClusterOptions, InstallName, PolicyOptions, duration};
+use crate::cli::options::{ClusterOptions, InstallName, PolicyOptions, SiteOptions, duration};
 use crate::cli::output::Format;
 use crate::cluster::Cluster;
+use crate::export::aws_config::ConfigRule;
+use crate::export::compliance_framework::ComplianceApi;
 use crate::export::notify::Destination;
 use crate::export::policy_report::Flavour;
 use crate::hub::ProxyOptions;
-use crate::ledger::Retention;
+use crate::ledger::{PublicKey, Retention};
 use crate::policy::Lifetime;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -81,6 +83,10 @@ pub struct Options {
     pub tls: TlsOptions,
     #[command(flatten)]
     pub cluster: ClusterOptions,
+    #[command(flatten)]
+    pub sites: SiteOptions,
+    #[command(flatten)]
+    pub fleet: FleetOptions,
     #[command(flatten)]
     pub policies: PolicyOptions,
     #[command(flatten)]
@@ -152,6 +158,23 @@ pub struct TlsOptions {
 }
 
 #[derive(Args)]
+#[command(next_help_heading = "Fleet")]
+pub struct FleetOptions {
+    /// Follow the hub's guardrails, which must be signed by this key, or by one of several
+    #[arg(long, value_name = "KEY", value_delimiter = ',')]
+    pub fleet_key: Vec<PublicKey>,
+    /// Also keep the last good guardrails in this ConfigMap, which outlasts a Pod
+    #[arg(long, value_name = "NAME", requires = "fleet_key")]
+    pub fleet_config_map: Option<String>,
+    /// For the hub: the Ed25519 key that signs guardrails [default: one that the ledger keeps]
+    #[arg(long, value_name = "FILE")]
+    pub fleet_signing_key: Option<PathBuf>,
+    /// For the hub: how long an enrolled cluster may go without checking in
+    #[arg(long, value_name = "DURATION", default_value = "1m")]
+    pub fleet_patience: Lifetime,
+}
+
+#[derive(Args)]
 #[command(next_help_heading = "Hub role")]
 pub struct HubRoleOptions {
     /// Where the dashboard and /api/v1 are served [default: port 8090]
@@ -169,6 +192,12 @@ pub struct HubRoleOptions {
     /// A Slack or other webhook to notify, such as {name: ops, format: slack, url_file: /etc/slack/url}
     #[arg(long, value_name = "YAML", hide_default_value = true)]
     pub notify: Vec<Destination>,
+    /// A compliance-framework API to supply with evidence, such as {url: "https://api.example"}
+    #[arg(long, value_name = "YAML")]
+    pub compliance_framework: Option<ComplianceApi>,
+    /// An AWS Config rule to report clusters under, such as {rule: parapet, region: eu-west-1}
+    #[arg(long, value_name = "YAML")]
+    pub aws_config: Vec<ConfigRule>,
     /// How long before an Exception expires to notify of it
     #[arg(long, value_name = "DURATION", default_value = "7d")]
     pub expiry_warning: Lifetime,
@@ -182,7 +211,7 @@ impl Options {
     pub fn runs(&self, role: Role) -> bool {
         match role {
             // Even admission writes: its guard creates SubjectAccessReviews.
-            Role::Admission | Role::Automation if self.read_only => false,
+            Role::Admission | Role::Automation if self.read_only || !self.sites.clusters.is_empty() => false,
             _ if !self.roles.is_empty() => self.roles.contains(&role),
             Role::Hub => self.hub.hub.is_none(),
             _ => true,

@@ -9,8 +9,9 @@ use anyhow::Result;
 use tokio::sync::{Notify, watch};
 use tokio::task::block_in_place;
 
-use super::Options;
+use super::follower::Given;
 use crate::cli::objects;
+use crate::cli::options::PolicyOptions;
 use crate::cli::rules::Rules;
 use crate::cluster::{Cache, Change, Cluster};
 use crate::engine::{Inventory, PolicySet, SyncState, World};
@@ -30,6 +31,7 @@ pub struct Reloader {
     watched: Vec<PathBuf>,
     loaded: u64,
     writes_status: bool,
+    given: Option<watch::Receiver<Given>>,
     documents_changed: Arc<Notify>,
     world: watch::Sender<World>,
     /// What has been logged already.
@@ -38,9 +40,16 @@ pub struct Reloader {
 
 impl Reloader {
     /// Returns once every type that the policies need has synced or definitely failed.
-    pub async fn start(mut rules: Rules, options: &Options, cluster: Option<(Cluster, Arc<Cache>)>) -> Result<Self> {
-        let context = options.policies.context.clone();
-        let watched = [options.policies.policies.clone(), context.clone()].concat();
+    pub async fn start(
+        mut rules: Rules,
+        options: &PolicyOptions,
+        writes_status: bool,
+        cluster: Option<(Cluster, Arc<Cache>)>,
+        mut given: Option<watch::Receiver<Given>>,
+    ) -> Result<Self> {
+        given.iter_mut().for_each(|given| adopt(&mut rules, given));
+        let context = options.context.clone();
+        let watched = [options.policies.clone(), context.clone()].concat();
         let loaded = files::fingerprint(&watched);
         let documents_changed = Arc::new(Notify::new());
         let world = match &cluster {
@@ -57,7 +66,7 @@ impl Reloader {
                 });
                 rules.watch_documents(cache, HOLDER).await;
                 rules.follow(&cache.inventory);
-                let set = if options.policies.policies.is_empty() || options.policies.gatekeeper {
+                let set = if options.policies.is_empty() || options.gatekeeper {
                     rules.build()?
                 } else {
                     rules.build_some()?
@@ -73,7 +82,8 @@ impl Reloader {
             context,
             watched,
             loaded,
-            writes_status: !options.read_only,
+            writes_status,
+            given,
             documents_changed,
             world,
             complaints: BTreeSet::new(),
@@ -100,6 +110,10 @@ impl Reloader {
                     self.loaded = seen;
                     changed = block_in_place(|| self.reload_files(&mut inventory)).inspect_err(refuse).is_ok();
                 }
+            }
+            if let Some(given) = self.given.as_mut().filter(|given| given.has_changed().unwrap_or(false)) {
+                adopt(&mut self.rules, given);
+                changed = true;
             }
             if changed {
                 if let Some((_, cache)) = &self.cluster {
@@ -164,6 +178,11 @@ impl Reloader {
         complaints.difference(&self.complaints).for_each(|complaint| tracing::warn!("{complaint}"));
         self.complaints = complaints;
     }
+}
+
+fn adopt(rules: &mut Rules, given: &mut watch::Receiver<Given>) {
+    let (revision, catalog) = given.borrow_and_update().clone();
+    (rules.settings.revision, rules.given) = (Some(revision), catalog);
 }
 
 fn holds_rules(group_or_type: &str) -> bool {

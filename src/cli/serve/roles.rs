@@ -1,5 +1,6 @@
 //! Starts each role on what they share.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -10,23 +11,26 @@ use tokio::sync::watch;
 
 use super::Options;
 use super::alerts::Alerts;
+use super::follower::{Follower, Source, Vitals};
 use super::greeting::Greeting;
 use super::health::Parts;
+use super::options::Role;
+use super::sites::Sites;
 use super::tasks::Tasks;
 use crate::admission::{Admission, Writes};
 use crate::audit::{self, Audit};
 use crate::automation::Automation;
 use crate::cli::ask::dashboard::login_link;
 use crate::cli::data::HubCard;
-use crate::cluster::Cluster;
 use crate::cluster::certificates::{Certificates, ClientCheck, SharedSecret};
 use crate::cluster::leader::Election;
 use crate::cluster::registration::{self, Endpoint, Registration, Repair};
+use crate::cluster::{Cluster, Site};
 use crate::engine::World;
-use crate::export::policy_report::Publisher;
-use crate::export::{kubernetes_events, notify};
-use crate::hub::{self, Authenticator, Hub, ProxyOptions};
-use crate::ledger::{Ledger, Link, Outbox, Principal};
+
+use crate::export::{kubernetes_events, notify, policy_report};
+use crate::hub::{self, Authenticator, Hub, ProxyOptions, Publisher};
+use crate::ledger::{Ledger, Link, Outbox, Principal, SigningKey};
 use crate::listener::Listener;
 use crate::lookup::Lookups;
 
@@ -121,10 +125,21 @@ impl Roles<'_> {
     pub async fn start_hub(&mut self) -> Result<Link> {
         let (options, data) = (&self.options.hub_role, &self.options.hub.data);
         let listener = Listener::bind(self.options.address(options.hub_listen, 8090), "--hub-listen").await?;
-        let ledger = match &options.database_url {
+        let mut ledger = match &options.database_url {
             Some(url) => Ledger::in_postgres(url).await?,
             None => Ledger::in_folder(&data.data_dir).await?,
         };
+        ledger.patience = self.options.fleet.fleet_patience.0;
+        let read_key = |path: &PathBuf| {
+            std::fs::read_to_string(path)
+                .map_err(Into::into)
+                .and_then(|pem| SigningKey::from_pem(&pem))
+                .with_context(|| format!("cannot use {}", path.display()))
+        };
+        let publisher = Arc::new(
+            Publisher::new(&ledger, self.options.fleet.fleet_signing_key.as_ref().map(read_key).transpose()?).await?,
+        );
+        let leaving = self.tasks.leaving.clone();
         let over_tls = options.hub_tls.unwrap_or(!listener.address.ip().is_loopback());
         let certificates = if over_tls { Some(self.certificates().await?) } else { None };
         let mut card = HubCard {
@@ -141,6 +156,8 @@ impl Roles<'_> {
         let router = |proxy, over_tls| {
             Hub {
                 ledger: ledger.clone(),
+                publisher: publisher.clone(),
+                leaving: leaving.clone(),
                 authenticator: Authenticator::new(ledger.clone(), &card.token, client.clone(), proxy, over_tls),
             }
             .router()
@@ -169,7 +186,59 @@ impl Roles<'_> {
         }
         self.tasks.spawn("the pruner", hub::keep_pruning(ledger.clone(), options.retention.clone()));
         self.tasks.spawn("the notifier", notify::run(ledger.clone(), options.notify.clone(), options.expiry_warning.0));
+        self.tasks.spawn("the watch on clusters", hub::keep_noting_lapses(ledger.clone()));
+        options
+            .compliance_framework
+            .iter()
+            .for_each(|api| self.tasks.spawn("the supplier of evidence", api.clone().keep_supplied(ledger.clone())));
+        options.aws_config.iter().for_each(|rule| {
+            self.tasks.spawn("the reporter to AWS Config", rule.clone().keep_evaluating(ledger.clone()))
+        });
         Ok(Link::InProcess(ledger))
+    }
+
+    /// With --fleet-key, returns once there are guardrails to follow.
+    pub async fn follow_hub(&self, link: &Link, cluster_name: &str) -> Result<Option<Follower>> {
+        let fleet = &self.options.fleet;
+        if fleet.fleet_key.is_empty() {
+            return Ok(None);
+        }
+        let Link::Remote(hub) = link.clone() else { anyhow::bail!("--fleet-key needs --hub URL") };
+        let in_home = |name| {
+            self.home("--fleet-config-map").map(|(client, namespace)| (kube::Api::namespaced(client, &namespace), name))
+        };
+        let (config_map, folder) =
+            (fleet.fleet_config_map.clone().map(in_home).transpose()?, self.options.hub.data.data_dir.clone());
+        Ok(Some(
+            Follower::start(Source {
+                hub,
+                keys: fleet.fleet_key.clone(),
+                cluster_name: cluster_name.into(),
+                folder,
+                config_map,
+            })
+            .await,
+        ))
+    }
+
+    pub fn check_in(&mut self, follower: Follower, world: watch::Receiver<World>) {
+        let (admits, install) = (self.options.runs(Role::Admission), self.options.install.name.register_name.clone());
+        let vitals = Vitals { world, admits, install, glass: self.glass.clone(), cache: self.parts.cache.clone() };
+        self.tasks.spawn("the follower of the hub", follower.run(vitals));
+    }
+
+    pub async fn start_sites(&mut self, link: &Link) -> Result<()> {
+        let listed = &self.options.sites.clusters;
+        let sites = Sites {
+            policies: self.options.policies.clone(),
+            peers: Site::peers(listed)?,
+            outbox: self.outbox("audit").await?,
+            link: link.clone(),
+        };
+        let audits =
+            listed.iter().zip(&sites.peers).map(|(site, peer)| sites.clone().audit(site.clone(), peer.clone()).boxed());
+        let work = audits.chain([sites.outbox.clone().courier(link.clone()).boxed()]).collect();
+        self.run_alone("audit", "the audit", work).await
     }
 
     pub async fn start_admission(&mut self, world: &watch::Receiver<World>, link: &Link) -> Result<()> {
@@ -216,9 +285,11 @@ impl Roles<'_> {
             self.tasks.stop.clone(),
         );
         self.tasks.serve("the admission server", served);
-        if options.registers() {
-            let alerts = Alerts { outbox, cluster_name: world.borrow().set.settings.cluster_name.clone() };
+        let alerts = Alerts { outbox, cluster_name: world.borrow().set.settings.cluster_name.clone() };
+        if options.registers() || !options.fleet.fleet_key.is_empty() {
             self.glass(alerts.clone()).await;
+        }
+        if options.registers() {
             self.register(world, certificates, alerts).await?;
         }
         Ok(())
@@ -283,7 +354,9 @@ impl Roles<'_> {
         let (mut work, mut reports) = (vec![outbox.clone().courier(link.clone()).boxed()], None);
         if let Some(Cluster { client, .. }) = &self.cluster {
             if let Some(flavour) = self.options.policy_reports {
-                work.push(reports.insert(Publisher::default()).clone().run(client.clone(), flavour).boxed());
+                work.push(
+                    reports.insert(policy_report::Publisher::default()).clone().run(client.clone(), flavour).boxed(),
+                );
             }
             if self.options.import_events {
                 let cluster = world.borrow().set.settings.cluster_name.clone();

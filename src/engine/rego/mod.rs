@@ -136,10 +136,11 @@ fn gather(main: &RegoModule, libraries: &[RegoModule], dialect: Dialect) -> Resu
             let package: Vec<&str> = library.package().split('.').collect();
             let is_used =
                 library.package() == module.package() || used.iter().any(|path| syntax::overlap(path, &package));
-            // A user's copy of a built-in library replaces it, rather than defining each rule twice.
+            // A copy of a built-in library, or of one from higher up, replaces it rather than defining each rule twice.
             let is_replaced = || {
-                library.built_in
-                    && libraries.iter().any(|other| !other.built_in && other.package() == library.package())
+                let is_nearer =
+                    |other: &RegoModule| other.source != library.source && other.source.is_under(library.source);
+                libraries.iter().any(|other| is_nearer(other) && other.package() == library.package())
             };
             if is_used && !modules.contains(library) && !is_replaced() {
                 modules.push(library.clone());

@@ -15,6 +15,7 @@ use super::routes::{Call, read_json};
 use crate::hub::error::{ApiError, ApiResult};
 use crate::hub::{Authenticator, Hub, auth};
 use crate::ledger::{Paged, Principal, Role, Token};
+use crate::policy::FleetPath;
 
 #[derive(Serialize, JsonSchema)]
 pub struct Secret {
@@ -22,11 +23,11 @@ pub struct Secret {
 }
 
 pub async fn tokens(call: Call, Empty {}: Empty) -> ApiResult<Paged<Token>> {
-    call.require_all_namespaces()?;
+    call.require_everything()?;
     Ok(call.page()?.of(call.hub.ledger.tokens().await?))
 }
 
-/// A misspelt field is refused, since leaving either limit out grants more.
+/// A misspelt field is refused, since leaving a limit out grants more.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewToken {
@@ -37,11 +38,17 @@ pub struct NewToken {
     namespaces: Vec<String>,
     #[serde(default)]
     expires_at: Option<Timestamp>,
+    /// The subtree of a fleet to limit it to.
+    #[serde(default)]
+    path: Option<FleetPath>,
 }
 
-pub async fn create_token(call: Call, NewToken { name, role, namespaces, expires_at }: NewToken) -> ApiResult<Secret> {
-    call.require_all_namespaces()?;
-    let principal = Principal { name, role, namespaces, expires_at };
+pub async fn create_token(
+    call: Call,
+    NewToken { name, role, namespaces, expires_at, path }: NewToken,
+) -> ApiResult<Secret> {
+    call.require_everything()?;
+    let principal = Principal { namespaces, expires_at, path, ..Principal::new(name, role) };
     let is_plain = |name: &str| {
         name.len() <= 253
             && name.starts_with(|c: char| c.is_ascii_alphanumeric())
@@ -62,7 +69,7 @@ pub async fn create_token(call: Call, NewToken { name, role, namespaces, expires
 }
 
 pub async fn revoke(call: Call, Empty {}: Empty) -> ApiResult<Empty> {
-    call.require_all_namespaces()?;
+    call.require_everything()?;
     call.hub
         .ledger
         .revoke(&call.id)

@@ -24,7 +24,8 @@ pub struct NewEvents {
 
 pub async fn add(call: Call, NewEvents { mut events }: NewEvents) -> ApiResult<Changed> {
     check_count(events.len())?;
-    let clusters = call.hub.ledger.cluster_names().await?;
+    let clusters = call.hub.ledger.cluster_names(call.principal.visibility()).await?;
+    let mut reported = std::collections::HashMap::new();
     for (index, event) in events.iter_mut().enumerate() {
         let subject = &mut event.subject;
         if !call.principal.visibility().includes(&subject.namespace) {
@@ -43,6 +44,10 @@ pub async fn add(call: Call, NewEvents { mut events }: NewEvents) -> ApiResult<C
         if let ("", [only]) = (subject.cluster_name.as_str(), clusters.as_slice()) {
             subject.cluster_name = only.clone();
         }
+        if !reported.contains_key(&subject.cluster_name) {
+            reported.insert(subject.cluster_name.clone(), call.reporting_for(&subject.cluster_name).await?);
+        }
+        subject.cluster_name = reported.get(&subject.cluster_name).cloned().unwrap_or_default();
         if event.workload.is_empty() {
             event.workload = format!("{}/{}", subject.kind, subject.name);
         }

@@ -2,7 +2,10 @@
 
 mod credentials;
 mod events;
+mod evidence;
+mod fleet;
 mod previews;
+mod revisions;
 mod routes;
 
 use std::collections::BTreeSet;
@@ -14,6 +17,8 @@ use axum::routing::post;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use fleet::Enrolment;
+pub use revisions::{Applied, Proposal};
 use routes::{Call, Route, Routes};
 
 use super::Hub;
@@ -21,8 +26,8 @@ use super::error::{ApiError, ApiResult};
 use crate::export::csv;
 use crate::ledger::Role::{Admin, Operator, Reporter, Viewer};
 use crate::ledger::{
-    Batch, ChangeFilter, EventFilter, FindingFilter, HistoryFilter, KnownPack, ListedPolicy, Principal, StatusFilter,
-    TrendPoint,
+    ChangeFilter, EventFilter, FindingFilter, FleetFilter, HistoryFilter, KnownPack, ListedPolicy, Principal,
+    StatusFilter, TrendPoint,
 };
 use crate::policy::Json;
 
@@ -57,7 +62,7 @@ fn routes() -> Routes {
         },
     );
     let groups = get("/groups", "Counts of results, worst group first")
-        .option("by", "pack, control, policy, namespace, app or kind");
+        .option("by", "pack, control, policy, cluster, namespace, app or kind");
     api.list(groups, "groups", None, |call, filter: FindingFilter| async move {
         let by = call.option("by")?.ok_or(ApiError::invalid("say what to group `by`"))?;
         Ok(call.hub.ledger.groups(by, &filter, call.principal.visibility(), call.page()?).await?)
@@ -108,19 +113,28 @@ fn routes() -> Routes {
         Route::new(Method::PUT, "/preview-jobs/{id}", Reporter, "For the audit: answer a preview"),
         previews::answer,
     );
-    api.json(post("/records", Reporter, "For roles: deliver an outbox's records"), |call, batch: Batch| async move {
-        call.require_all_namespaces()?;
-        Ok(call.hub.ledger.ingest(batch).await.map(|()| Empty {})?)
-    });
+    api.json(post("/records", Reporter, "For roles: deliver an outbox's records"), fleet::deliver);
 
     api.json(
-        Route::new(Method::DELETE, "/clusters/{id}", Admin, "Forget a retired cluster and its findings"),
-        |call, Empty {}| async move {
+        get("/fleet", "Both signals for each cluster and each unit").option("pack", "Count only this pack's results"),
+        |call, filter: FleetFilter| async move {
             call.require_all_namespaces()?;
-            let was_known = call.hub.ledger.forget_cluster(&call.id).await?;
-            was_known.then_some(Empty {}).ok_or_else(|| super::error::ApiError::not_found("such cluster"))
+            Ok(call.hub.ledger.fleet(&filter, call.option("pack")?.as_ref(), call.principal.visibility()).await?)
         },
     );
+    api.json(post("/fleet/clusters", Admin, "Enrol a cluster, or change its path and labels"), fleet::enrol);
+    api.json(
+        Route::new(Method::DELETE, "/clusters/{id}", Admin, "Forget a retired cluster and its findings"),
+        fleet::forget,
+    );
+    api.json(
+        post("/fleet/check-ins", Reporter, "For an enrolled cluster: report, and wait for new guardrails"),
+        fleet::check_in,
+    );
+    api.list(get("/fleet/revisions", "Changes to the guardrails, newest first"), "revisions", None, revisions::list);
+    api.json(get("/fleet/revisions/{id}", "The guardrails of a revision, or of `latest`"), revisions::show);
+    api.json(post("/fleet/revisions", Admin, "Apply, remove or roll back guardrails"), revisions::propose);
+    api.file(get("/evidence", "Evidence of one moment, as HTML, CSV or OSCAL"), evidence::get);
 
     api.json(
         Route::new(Method::GET, "/me", None, "The caller's name, role and namespaces"),
@@ -169,6 +183,6 @@ struct Policies {
 }
 
 async fn policies(call: Call, filter: StatusFilter) -> ApiResult<Policies> {
-    let (policies, packs) = call.hub.ledger.policies(&filter.cluster).await?;
+    let (policies, packs) = call.hub.ledger.policies(&filter, call.principal.visibility()).await?;
     Ok(Policies { policies, packs })
 }

@@ -62,6 +62,15 @@ impl Call {
         self.options.get("format").is_some_and(|format| format == "csv")
     }
 
+    pub fn require_everything(&self) -> ApiResult<()> {
+        self.require_all_namespaces()?;
+        self.principal
+            .path
+            .is_none()
+            .then_some(())
+            .ok_or_else(|| ApiError::forbidden("this takes a credential that is not limited to a subtree"))
+    }
+
     pub fn require_all_namespaces(&self) -> ApiResult<()> {
         self.principal
             .namespaces
@@ -135,6 +144,12 @@ pub async fn read_json<T: DeserializeOwned>(body: axum::body::Body, limit: usize
     serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes }).map_err(ApiError::invalid)
 }
 
+pub struct File {
+    pub name: &'static str,
+    pub media_type: &'static str,
+    pub content: String,
+}
+
 type Csv<T> = Option<fn(&[T]) -> anyhow::Result<String>>;
 
 pub struct Routes {
@@ -159,6 +174,26 @@ impl Routes {
     {
         self.describe::<In, Out>(&route, |schema| schema);
         self.serve(route, move |call, input| async move { Ok(JsonBody(handler(call, input).await?).into_response()) });
+    }
+
+    /// A route that answers with something to save.
+    pub fn file<In, Done>(&mut self, route: Route, handler: fn(Call, In) -> Done)
+    where
+        In: DeserializeOwned + JsonSchema + Send + 'static,
+        Done: Future<Output = ApiResult<File>> + Send + 'static,
+    {
+        self.describe::<In, Json>(&route, |schema| schema);
+        self.serve(route, move |call, input| async move {
+            let File { name, media_type, content } = handler(call, input).await?;
+            Ok((
+                [
+                    (header::CONTENT_TYPE, media_type.into()),
+                    (header::CONTENT_DISPOSITION, format!("attachment; filename={name}")),
+                ],
+                content,
+            )
+                .into_response())
+        });
     }
 
     /// A paged list, whose items stand under `key`.

@@ -42,6 +42,11 @@ pub fn documents(text: &str, file: &str, lines_before: usize) -> Result<Vec<Docu
     tree::parse(text, &file, lines_before)
 }
 
+/// The value of a flag that is written in YAML.
+pub fn setting<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, String> {
+    serde_json::from_value(value(text, "").map_err(|problem| problem.message)?).map_err(|error| error.to_string())
+}
+
 /// One value, such as a flag's.
 pub fn value(text: &str, file: &str) -> Result<Json, Problem> {
     let mut documents = documents(text, file, 0)?;

@@ -25,6 +25,9 @@ struct ControlPlane {
 
 static CONTROL_PLANE: LazyLock<Mutex<ControlPlane>> = LazyLock::new(|| Mutex::new(ControlPlane::start()));
 
+/// Taken only by a test that holds the first.
+static SECOND: LazyLock<Mutex<ControlPlane>> = LazyLock::new(|| Mutex::new(ControlPlane::start()));
+
 impl ControlPlane {
     fn start() -> Self {
         let (folder, cleaner) = Tethered::folder();
@@ -97,7 +100,15 @@ pub struct Cluster(MutexGuard<'static, ControlPlane>);
 
 impl Cluster {
     pub fn take() -> Self {
-        let cluster = Self(CONTROL_PLANE.lock().unwrap_or_else(PoisonError::into_inner));
+        Self::reset(&CONTROL_PLANE)
+    }
+
+    pub fn take_two() -> (Self, Self) {
+        (Self::take(), Self::reset(&SECOND))
+    }
+
+    fn reset(plane: &'static Mutex<ControlPlane>) -> Self {
+        let cluster = Self(plane.lock().unwrap_or_else(PoisonError::into_inner));
         cluster.unregister();
         cluster.call(
             "admin",

@@ -2,6 +2,7 @@
 
 pub mod browser;
 mod control_plane;
+pub mod fleet;
 pub mod install;
 pub mod objects;
 pub mod postgres;
@@ -45,6 +46,11 @@ pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
 #[track_caller]
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     eventually(what, || holds().then_some(()));
+}
+
+#[track_caller]
+pub fn assert_lacks(text: &str, part: &str) {
+    assert!(!text.contains(part), "did not expect {part:?} in:\n{text}");
 }
 
 #[track_caller]

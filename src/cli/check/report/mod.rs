@@ -73,7 +73,7 @@ pub fn print(format: Format, judged: &[Judged], job: &Job, fail_on: Severity) ->
     let results = || judged.iter().flat_map(|judged| judged.outcomes.iter().map(move |outcome| (judged, outcome)));
     let summary: Summary = results().map(|(_, outcome)| outcome.verdict).collect();
     match format {
-        Format::Text => text::print(judged, &summary, fail_on),
+        Format::Text => text::print(judged, &summary, fail_on, !job.set.settings.peers.is_empty()),
         Format::Json => {
             #[derive(Serialize)]
             struct Report<'a> {

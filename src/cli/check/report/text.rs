@@ -5,7 +5,7 @@ use crate::cli::output::{BAD, BOLD, CAUTION, DIM, GOOD, counted, plain, say};
 use crate::engine::{Action, Excuse, Summary, Verdict, Violation};
 use crate::policy::Severity;
 
-pub fn print(judged: &[Judged], summary: &Summary, fail_on: Severity) {
+pub fn print(judged: &[Judged], summary: &Summary, fail_on: Severity, names_clusters: bool) {
     let (mut baselined, mut denied, mut below_threshold) = (0, 0, 0);
     for one in judged {
         let mut lines = Vec::new();
@@ -53,7 +53,8 @@ pub fn print(judged: &[Judged], summary: &Summary, fail_on: Severity) {
         }
         denied += usize::from(one.outcomes.iter().any(|outcome| outcome.action() == Action::Deny));
         if !lines.is_empty() {
-            say!("{BOLD}{}{BOLD:#}\n{}\n", plain(&one.subject.to_string()), lines.join("\n"));
+            let cluster = if names_clusters { format!("{}: ", one.subject.cluster_name) } else { String::new() };
+            say!("{BOLD}{cluster}{}{BOLD:#}\n{}\n", plain(&one.subject.to_string()), lines.join("\n"));
         }
     }
     let Summary { pass, fail, error, .. } = summary;

@@ -1,0 +1,25 @@
+//! Takes the SDK's place in a build without it. No account can be made, so nothing can be asked.
+
+use anyhow::{Result, bail};
+
+use super::Evaluation;
+
+pub enum Account {}
+
+impl Account {
+    pub async fn new(_region: Option<&str>, _role: Option<&str>) -> Result<Self> {
+        bail!("this Parapet was built without `--features aws`")
+    }
+
+    pub async fn eks_client(self, _name: &str) -> Result<(kube::Client, String)> {
+        match self {}
+    }
+
+    pub async fn evaluate(&self, _rule: &str, _evaluation: &Evaluation) -> Result<()> {
+        match *self {}
+    }
+
+    pub async fn publish(&self, _topic: &str, _message: &str) -> Result<()> {
+        match *self {}
+    }
+}

@@ -1,0 +1,273 @@
+//! Evidence for auditors: one moment of some clusters, by control, with its exceptions and gaps.
+
+mod oscal;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use jiff::{Timestamp, civil::Date, tz::TimeZone};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::csv;
+use crate::engine::{Summary, Verdict};
+use crate::ledger::{
+    ClusterAtTime, ComplianceState, ExceptionInForce, Finding, FleetFilter, KnownPack, PolicyInForce, unknowns,
+};
+use crate::policy::{FleetPath, Glob, Mode};
+
+pub const MAX_LISTED: usize = 500_000;
+
+#[derive(Serialize, Deserialize, JsonSchema, clap::Args)]
+#[serde(deny_unknown_fields)]
+#[command(next_help_heading = "Contents")]
+pub struct EvidenceRequest {
+    #[arg(short = 'o', long = "output", default_value = "html")]
+    #[serde(default)]
+    pub format: Format,
+    /// The framework to report on, by its pack, such as pci-dss [default: every policy in force]
+    #[arg(long)]
+    pub pack: Option<String>,
+    /// A time, or a date for its end in UTC [default: now]
+    #[arg(long, value_name = "TIME")]
+    pub at: Option<Moment>,
+    /// Only the clusters at or beneath this path of a fleet
+    #[arg(long)]
+    pub path: Option<FleetPath>,
+    #[arg(long)]
+    pub cluster: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    #[default]
+    Html,
+    Csv,
+    Oscal,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(with = "String")]
+pub struct Moment(pub Timestamp);
+
+impl std::str::FromStr for Moment {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let end_of_day = || {
+            let date: Date = Some(text).filter(|text| text.len() == "2027-01-31".len())?.parse().ok()?;
+            let [start, end] = [date.at(0, 0, 0, 0), date.at(23, 59, 59, 999_000_000)]
+                .map(|time| TimeZone::UTC.to_timestamp(time).ok());
+            Some(end?.min(Timestamp::now().max(start?)))
+        };
+        text.parse().ok().or_else(end_of_day).map(Self).ok_or_else(|| {
+            format!("`{text}` is neither a date such as 2027-01-31 nor a time such as 2027-01-31T12:00:00Z")
+        })
+    }
+}
+
+impl TryFrom<String> for Moment {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl Format {
+    /// A name and a media type.
+    pub fn file(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Html => ("evidence.html", "text/html; charset=utf-8"),
+            Self::Csv => ("evidence.csv", "text/csv; charset=utf-8"),
+            Self::Oscal => ("assessment-results.json", "application/json"),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Gathering {
+    #[serde(skip)]
+    format: Format,
+    title: String,
+    pack: Option<KnownPack>,
+    scope: String,
+    pub(super) at: String,
+    pub(super) clusters: Vec<Cluster>,
+    /// By control, or by policy where there are no controls.
+    controls: BTreeMap<String, Control>,
+    /// Passes are listed only in CSV.
+    pub(super) results: Vec<Listed>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Cluster {
+    pub name: String,
+    path: Option<FleetPath>,
+    state: ComplianceState,
+    summary: Summary,
+    /// Why its results may not be the whole truth.
+    pub unknown: Vec<String>,
+    /// Where a violation would not have been stopped.
+    pub unenforced: Vec<String>,
+    pub exceptions: Vec<ExceptionInForce>,
+}
+
+#[derive(Default, Serialize)]
+struct Control {
+    /// Name to title.
+    policies: BTreeMap<String, String>,
+    summary: Summary,
+    /// `not satisfied`, `unknown`, `satisfied with exceptions`, `satisfied` or `nothing to assess`.
+    state: &'static str,
+}
+
+#[derive(Serialize)]
+pub(super) struct Listed {
+    #[serde(flatten)]
+    pub finding: Finding,
+    pub controls: Vec<String>,
+    pub details: Vec<String>,
+}
+
+impl Gathering {
+    pub fn new(
+        request: &EvidenceRequest,
+        filter: FleetFilter,
+        at: Timestamp,
+        clusters: &[ClusterAtTime],
+    ) -> Result<Self, String> {
+        let known = || clusters.iter().flat_map(|cluster| &cluster.rules.packs);
+        let find = |name: &String| {
+            let names = || Vec::from_iter(known().map(|pack| pack.name.as_str()).collect::<BTreeSet<_>>()).join(", ");
+            known()
+                .find(|pack| pack.name == *name)
+                .cloned()
+                .ok_or_else(|| format!("no cluster there knew a pack `{name}`; they knew: {}", names()))
+        };
+        let pack = request.pack.as_ref().map(find).transpose()?;
+        let names = pack.iter().flat_map(|pack| pack.framework.iter().chain([&pack.title, &pack.name]));
+        let title =
+            names.into_iter().find(|name| !name.is_empty()).map_or("All policies in force", String::as_str).into();
+        Ok(Self {
+            format: request.format,
+            title,
+            scope: filter.cluster.or(filter.path.map(|path| path.to_string())).unwrap_or_else(|| "all clusters".into()),
+            at: format!("{at:.3}"),
+            pack,
+            clusters: Vec::new(),
+            controls: BTreeMap::new(),
+            results: Vec::new(),
+        })
+    }
+
+    /// `None` if the policy is no part of the report.
+    fn controls_of(&self, policy: &PolicyInForce) -> Option<Vec<String>> {
+        let named = self.pack.as_ref().map_or(Some(Vec::new()), |pack| policy.packs.get(&pack.name).cloned())?;
+        Some(if named.is_empty() { vec![policy.name.clone()] } else { named })
+    }
+
+    /// Gives how many results are listed so far.
+    pub fn add(
+        &mut self,
+        ClusterAtTime { name, path, mut rules, mut lapses }: ClusterAtTime,
+        findings: Vec<Finding>,
+    ) -> usize {
+        let covered: BTreeMap<_, _> = rules
+            .policies
+            .iter()
+            .filter_map(|policy| {
+                Some(((policy.binding.clone(), policy.name.clone()), (policy, self.controls_of(policy)?)))
+            })
+            .collect();
+        for (policy, controls) in covered.values() {
+            for control in controls {
+                self.controls
+                    .entry(control.clone())
+                    .or_default()
+                    .policies
+                    .insert(policy.name.clone(), policy.title.clone());
+            }
+        }
+        let (mut summary, mut caps) = (Summary::default(), BTreeSet::new());
+        for finding in findings {
+            let Some((_, controls)) = covered.get(&(finding.outcome.binding.clone(), finding.outcome.policy.clone()))
+            else {
+                continue;
+            };
+            summary.add(finding.outcome.result, 1);
+            controls.iter().for_each(|control| {
+                self.controls.entry(control.clone()).or_default().summary.add(finding.outcome.result, 1)
+            });
+            caps.extend(
+                finding.capped_by.as_ref().map(|cap| format!("in namespace {}: {cap}", finding.subject.namespace)),
+            );
+            if self.format == Format::Csv || finding.outcome.result != Verdict::Pass {
+                let details = finding
+                    .reason
+                    .iter()
+                    .cloned()
+                    .chain(finding.violations.iter().map(|violation| violation.describe()))
+                    .collect();
+                self.results.push(Listed { finding, controls: controls.clone(), details });
+            }
+        }
+        lapses.extend(covered.is_empty().then(|| "none of the report's policies was in force".into()));
+        lapses.extend(rules.unjudged.as_ref().map(|names| format!("namespaces that were not judged: {names}")));
+
+        let policies = || covered.values().map(|(policy, _)| *policy);
+        let is_enforced = |name: &String| policies().any(|policy| policy.name == *name && policy.mode == Mode::Enforce);
+        let lenient =
+            policies().map(|policy| &policy.name).filter(|name| !is_enforced(name)).cloned().collect::<BTreeSet<_>>();
+        let listed = |label, names: Vec<String>| (!names.is_empty()).then(|| format!("{label}: {}", names.join(", ")));
+        let unenforced = [
+            rules.audit_only.then(|| "the cluster was capped to audit-only".into()),
+            listed("policies that were not in enforce mode", lenient.into_iter().collect()),
+            listed("namespaces excluded from enforcement", rules.excluded_namespaces.clone()),
+        ];
+        let at = self.at.parse().unwrap_or(Timestamp::MAX);
+        let names: Vec<String> =
+            policies().flat_map(|policy| policy.packs.keys().chain([&policy.name])).cloned().collect();
+        rules.exceptions.retain(|ExceptionInForce { spec, .. }| {
+            spec.expires_at.is_none_or(|end| end > at) && names.iter().any(|name| Glob::any(&spec.policies, name))
+        });
+        let (unknown, unenforced) =
+            (unknowns(lapses, &summary), unenforced.into_iter().flatten().chain(caps).collect());
+        self.clusters.push(Cluster {
+            name,
+            path,
+            state: ComplianceState::of(&summary, &unknown),
+            summary,
+            unknown,
+            unenforced,
+            exceptions: rules.exceptions,
+        });
+        self.results.len()
+    }
+
+    pub fn render(mut self) -> Result<String> {
+        // An error counts only against its own control.
+        let is_doubted =
+            self.clusters.iter().any(|cluster| cluster.unknown.len() > usize::from(cluster.summary.error > 0));
+        for control in self.controls.values_mut() {
+            control.state = match control.summary {
+                Summary { fail: 1.., .. } => "not satisfied",
+                Summary { error, .. } if error > 0 || is_doubted => "unknown",
+                Summary { exempt: 1.., .. } => "satisfied with exceptions",
+                Summary { pass: 1.., .. } => "satisfied",
+                _ => "nothing to assess",
+            };
+        }
+        match self.format {
+            Format::Html => Ok(minijinja::Environment::new().render_named_str(
+                "report.html",
+                include_str!("report.html"),
+                minijinja::value::Serde(&self),
+            )?),
+            Format::Csv => csv::evidence(&self),
+            Format::Oscal => Ok(serde_json::to_string_pretty(&oscal::assessment_results(&self))?),
+        }
+    }
+}
