@@ -2,7 +2,7 @@
 # split: each role has its own Pods and service account.
 shape: single
 
-# false: nothing is denied, patched, generated or deleted, whatever PolicyBindings say.
+# false: nothing is denied, patched, generated or deleted, whatever PolicyBindings say, even a fleet's.
 enforce: false
 # Whether `packs` and `policies` deny a request when they cannot judge it, as when Parapet is down.
 failurePolicy: Fail
@@ -57,8 +57,15 @@ hub:
   postgres: {secretName: "", secretKey: url}
   # Where the other roles report, if not to this release's Service.
   url: ""
-  tokenSecret: "" # Its key `token` holds a reporter's token for that hub.
+  tokenSecret: "" # Its key `token` holds a reporter's token for that hub, or this cluster's enrolment credential.
   caSecret: "" # Its key `ca.crt` holds that hub's CA, if private.
+
+fleet:
+  # Follow the guardrails that one of these keys signs, as `parapet fleet enrol` prints it.
+  # It needs config.cluster-name, hub.tokenSecret and, for a hub elsewhere, hub.url and hub.enabled=false.
+  keys: []
+  # For the hub role: a Secret that holds an Ed25519 private key. Without one, the ledger keeps a key.
+  signingKey: {secretName: "", secretKey: key.pem}
 
 persistence:
   # A volume for the SQLite ledger. Without it, history ends with the Pod.

@@ -28,6 +28,8 @@ automation:
 hub:
   replicas: 2
   postgres: {secretName: database}
+fleet:
+  signingKey: {secretName: signing, secretKey: fleet.pem}
 persistence:
   storageClass: fast
   outbox: {enabled: true}

@@ -41,6 +41,7 @@ The release's workloads, as a JSON list. Every other template follows from it.
 {{- range $workloads }}
   {{- $_ := set . "kind" (ternary "StatefulSet" "Deployment" (eq .storage "claimPerPod")) }}
   {{- $_ = set . "runsPolicies" (not (empty (without .roles "hub"))) }}
+  {{- $_ = set . "followsFleet" (and .runsPolicies (not (empty $values.fleet.keys))) }}
   {{- $_ = set . "servesTls" (or (has "admission" .roles) (has "hub" .roles)) }}
   {{- $_ = set . "hostNetwork" (and (has "admission" .roles) $values.admission.hostNetwork) }}
 {{- end }}

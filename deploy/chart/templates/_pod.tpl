@@ -50,9 +50,17 @@ serve
 --leader-elect
 {{- end }}
 
+{{- if $workload.followsFleet }}
+--fleet-key={{ join "," $values.fleet.keys }}
+--fleet-config-map={{ $name }}-guardrails
+{{- end }}
+
 {{- if has "hub" $workload.roles }}
 --hub-listen=:8090
 --hub-local-listen=127.0.0.1:8091
+{{- if $values.fleet.signingKey.secretName }}
+--fleet-signing-key=/etc/parapet/signing-key/key.pem
+{{- end }}
 {{- else }}
 --hub={{ $values.hub.url | default (printf "https://%s-hub.%s.svc:8090" $name $namespace) }}
 {{- if include "parapet.hubCaSecret" $root }}
@@ -93,6 +101,12 @@ tls:
 {{- if and (has "admission" $workload.roles) $values.admission.clientCertificate.caConfigMap }}
 client-ca:
   configMap: {name: {{ quote $values.admission.clientCertificate.caConfigMap }}}
+{{- end }}
+{{- if and (has "hub" $workload.roles) $values.fleet.signingKey.secretName }}
+signing-key:
+  secret:
+    secretName: {{ quote $values.fleet.signingKey.secretName }}
+    items: [{key: {{ quote $values.fleet.signingKey.secretKey }}, path: key.pem}]
 {{- end }}
 {{- if not (has "hub" $workload.roles) }}
 {{- with include "parapet.hubCaSecret" $root }}

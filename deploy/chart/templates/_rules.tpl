@@ -145,6 +145,10 @@
   resourceNames: [{{ include "parapet.certificateSecret" $root }}]
   verbs: [get, update]
 {{- end }}
+{{- if $workload.followsFleet }}
+# The last good guardrails.
+- {apiGroups: [""], resources: [configmaps], resourceNames: [{{ $root.Release.Name }}-guardrails], verbs: [get, patch]}
+{{- end }}
 {{- if and $root.Values.rbac.ownToken (without $workload.roles "automation" "hub") }}
 # Calls with serviceAccountToken.
 - {apiGroups: [""], resources: [serviceaccounts/token], resourceNames: [{{ quote $workload.name }}], verbs: [create]}

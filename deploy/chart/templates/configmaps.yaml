@@ -12,3 +12,10 @@ kind: ConfigMap
 data:
   {{- toYaml . | nindent 2 }}
 {{- end }}
+{{- if .Values.fleet.keys }}
+---
+# The Pods keep the last good guardrails here. Helm leaves alone the `data` that it does not set.
+apiVersion: v1
+kind: ConfigMap
+{{ include "parapet.metadata" (list . (printf "%s-guardrails" .Release.Name)) }}
+{{- end }}

@@ -6,8 +6,12 @@
 {{- end }}
 
 {{- $oneReplica := or (eq .shape "single") (eq (int .admission.replicas) 1) }}
-{{- if and .admission.enabled .enforce (eq .failurePolicy "Fail") $oneReplica (not .allowSingleReplicaFailClosed) }}
-  {{- fail "failing closed on one admission replica stops the cluster's deployments whenever that Pod restarts; use shape=split with admission.replicas of 2 or more, or failurePolicy=Ignore, or accept it with allowSingleReplicaFailClosed=true" }}
+{{- if and .admission.enabled .enforce $oneReplica (not .allowSingleReplicaFailClosed) }}
+  {{- if .fleet.keys }}
+    {{- fail "a fleet's guardrails can fail closed whatever failurePolicy says, which on one admission replica stops the cluster's deployments whenever that Pod restarts; use shape=split with admission.replicas of 2 or more, or accept it with allowSingleReplicaFailClosed=true" }}
+  {{- else if eq .failurePolicy "Fail" }}
+    {{- fail "failing closed on one admission replica stops the cluster's deployments whenever that Pod restarts; use shape=split with admission.replicas of 2 or more, or failurePolicy=Ignore, or accept it with allowSingleReplicaFailClosed=true" }}
+  {{- end }}
 {{- end }}
 
 {{- if and .hub.enabled (gt (int .hub.replicas) 1) (not .hub.postgres.secretName) }}
@@ -16,6 +20,22 @@
 
 {{- if not (or .hub.enabled .hub.url) }}
   {{- fail "the roles have no hub to report to; set hub.url, or hub.enabled=true" }}
+{{- end }}
+
+{{- if .fleet.keys }}
+  {{- if not (or .admission.enabled .audit.enabled .automation.enabled) }}
+    {{- fail "fleet.keys would go unused; enable admission, audit or automation" }}
+  {{- else if and .hub.enabled (eq .shape "single") }}
+    {{- fail "a Pod that runs the hub cannot follow a fleet; set hub.enabled=false and hub.url, or shape=split" }}
+  {{- else if not .hub.tokenSecret }}
+    {{- fail "fleet.keys needs the credential that `parapet fleet enrol` printed; put it in a Secret and set hub.tokenSecret" }}
+  {{- else if not (include "parapet.setting" (list $ "cluster-name")) }}
+    {{- fail "fleet.keys needs the name that this cluster was enrolled under; set config.cluster-name" }}
+  {{- end }}
+{{- end }}
+
+{{- if and .fleet.signingKey.secretName (not .hub.enabled) }}
+  {{- fail "fleet.signingKey is for the hub role; a cluster that joins needs only fleet.keys" }}
 {{- end }}
 
 {{- if and .admission.clientCertificate.names (not .admission.clientCertificate.caConfigMap) }}
@@ -37,6 +57,9 @@
   "database-url" "hub.postgres"
   "exclude-namespace" "excludeNamespaces"
   "failure-policy" "failurePolicy"
+  "fleet-config-map" "fleet.keys"
+  "fleet-key" "fleet.keys"
+  "fleet-signing-key" "fleet.signingKey"
   "hub" "hub.url"
   "mode" "enforce, or a PolicyBinding"
   "pack" "packs"
