@@ -1,0 +1,2 @@
+# The clusters of one unit, on top of what acme sets.
+path: acme/payments

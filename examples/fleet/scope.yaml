@@ -1,0 +1,2 @@
+# Every cluster of the organisation.
+path: acme
