@@ -2,6 +2,7 @@
 
 use crate::admission::enforcing;
 use crate::support::browser::{Browser, DOWN, ENTER, ESCAPE};
+use crate::support::fleet::Hub;
 use crate::support::objects::*;
 use crate::support::*;
 
@@ -260,5 +261,65 @@ fn the_theme_follows_the_system_until_it_is_toggled() {
     browser.open(&browser.url());
     browser.sees("h1", "Overview");
     assert!(is_dark());
+    assert_quiet(&browser);
+}
+
+/// Keeps a download in the page, as `saved`, so that no file lands in the home folder.
+const KEEP_DOWNLOADS: &str = "void (window.saved = {}, \
+    URL.createObjectURL = (blob) => (blob.text().then((text) => saved.text = text), 'blob:kept'), \
+    HTMLAnchorElement.prototype.click = function () { saved.name = this.download; })";
+
+#[test]
+fn the_fleet_leads_down_to_a_unit_its_evidence_and_its_findings() {
+    let hub = Hub::start("");
+    let rule = policy("no-gold", on("ConfigMap"), "violation contains \"has gold\" if input.main.data.gold");
+    let entries = json!([{"name": "no-gold", "controls": ["1.1"]}]);
+    let pack = document("Pack", "house", json!({"version": "1.0.0", "framework": "House rules", "policies": entries}));
+    let binding = document("PolicyBinding", "org", json!({"packs": ["house"], "mode": "enforce"}));
+    hub.write_scope("org", "path: acme", &[&rule, &pack, &binding]).run("fleet apply org").exits(0);
+    let _agents = [("pay-1", "acme/payments/eu"), ("search-1", "acme/search")].map(|(name, place)| {
+        let stored = config_map("shop", &format!("in-{name}"), json!({"gold": "1"})).to_string();
+        let flags = format!("{} --context objects.yaml", hub.enrol(name, place));
+        Server::start_in(Folder::with(&[("objects.yaml", &stored)]), &flags)
+    });
+    hub.enrol("absent", "acme/payments/us");
+    hub.0.await_list("/findings?pack=house", 2);
+
+    let browser = signed_in(&hub.0);
+    browser.tab_to("header nav a", "Fleet");
+    browser.press(ENTER);
+    browser.sees(".pager", "1–3 of 3");
+    browser.sees("section[aria-label=Clusters] tbody tr:first-child", "1, the latest");
+    browser.sees("section[aria-label=Clusters] tbody tr:last-child", "the audit has never reported");
+    browser.sees("section[aria-label='Guardrail revisions']", "created acme");
+    browser.click("section[aria-label=Units] a", "acme");
+    browser.click("section[aria-label=Units] a", "acme/payments");
+    browser.sees("[aria-current=location]", "payments");
+    browser.sees(".pager", "1–2 of 2");
+
+    browser.tab_to("section[aria-label=Evidence] select", "Every policy");
+    browser.press(DOWN);
+    browser.sees(".heading", "only the results of house");
+    browser.tab_to("section[aria-label=Evidence] select", "HTML");
+    browser.press(DOWN);
+    browser.evaluate(KEEP_DOWNLOADS);
+    browser.click("section[aria-label=Evidence] button", "Download");
+    let evidence = eventually("the evidence", || browser.evaluate("saved.text").as_str().map(str::to_owned));
+    assert_eq!(browser.evaluate("saved.name"), "evidence.csv");
+    assert_contains(&evidence, "in-pay-1");
+    assert_lacks(&evidence, "search-1");
+
+    browser.click("nav[aria-label='These clusters'] a", "By control");
+    browser.sees(ROW, "house/1.1");
+    browser.click(".switcher a", "By cluster");
+    browser.sees("tbody tr:only-child", "pay-1");
+    for tab in ["Overview", "Events", "History", "Exceptions", "Changes", "Findings"] {
+        browser.click("header nav a", tab);
+        browser.sees("h1", tab);
+        browser.sees(".chip", "path: acme/payments");
+    }
+    browser.sees("tbody tr:only-child", "in-pay-1");
+    browser.click(".chip", "path: acme/payments");
+    browser.sees(ROW, "in-search-1");
     assert_quiet(&browser);
 }

@@ -1,10 +1,14 @@
 // Requests to the hub. The session is an HttpOnly cookie, so no credential is kept here.
 
+import { h } from "./dom.js";
 import { queryString } from "./route.js";
 
 /** @import { Answers, Query } from "./types.d.ts" */
 
 const TIMEOUT_MS = 30_000;
+const DOWNLOAD_TIMEOUT_MS = 600_000;
+/** Long enough for the browser to have begun saving. */
+const BLOB_LIFE_MS = 60_000;
 
 export class ApiError extends Error {
   /**
@@ -39,14 +43,36 @@ export function url(path, query = {}) {
  * @param {string} address
  * @param {RequestInit} options
  */
-async function request(address, options = {}) {
-  const response = await fetch(address, { ...options, signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => {
+async function respond(address, options) {
+  const response = await fetch(address, { signal: AbortSignal.timeout(TIMEOUT_MS), ...options }).catch(() => {
     throw new ApiError(0, "the hub does not answer");
   });
-  if (response.status === 204) return null;
-  if (response.ok) return response.json();
+  if (response.ok) return response;
   const refusal = await response.json().catch(() => null);
   throw new ApiError(response.status, refusal?.error ?? `the hub answered with status ${response.status}`);
+}
+
+/**
+ * @param {string} address
+ * @param {RequestInit} options
+ */
+async function request(address, options = {}) {
+  const response = await respond(address, options);
+  return response.status === 204 ? null : response.json();
+}
+
+/**
+ * Saves a file under the name that the hub gives it. A plain link could not say why the hub refused.
+ * @param {string} path
+ * @param {Query} query
+ */
+export async function download(path, query) {
+  const response = await respond(url(path, query), { signal: AbortSignal.timeout(DOWNLOAD_TIMEOUT_MS) });
+  const name = response.headers.get("Content-Disposition")?.split("filename=")[1] ?? path;
+  // Untyped, so that a report can never be opened as a page of this origin.
+  const href = URL.createObjectURL(new Blob([await response.blob()], { type: "application/octet-stream" }));
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), BLOB_LIFE_MS);
 }
 
 /**

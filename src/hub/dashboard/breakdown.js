@@ -1,17 +1,17 @@
-// Results counted by namespace, app, policy, pack, control or kind, the worst first.
+// Results counted by cluster, namespace, app, policy, pack, control or kind, the worst first.
 
 import { get } from "./api.js";
 import { h } from "./dom.js";
 import { chips, switcher, toolbar } from "./filters.js";
 import { number } from "./format.js";
-import { CLUSTER_SCOPED, link, pick } from "./route.js";
+import { CLUSTER_SCOPED, link, PLACE, pick } from "./route.js";
 import { bar, empty, heading, paged, paging, table } from "./widgets.js";
 
 /** @import { Column } from "./widgets.js" */
 /** @import { Group, Query, Result, View } from "./types.d.ts" */
 
-const DIMENSIONS = ["namespace", "app", "policy", "pack", "control", "kind"];
-const SCOPE = ["cluster", "namespace"];
+const DIMENSIONS = ["cluster", "namespace", "app", "policy", "pack", "control", "kind"];
+const SCOPE = [...PLACE, "namespace", "pack"];
 
 /**
  * The filters that select a group's findings.

@@ -2,24 +2,24 @@
 
 import { get } from "./api.js";
 import { h } from "./dom.js";
-import { clearFilters, searchBox, toolbar } from "./filters.js";
+import { chips, clearFilters, searchBox, toolbar } from "./filters.js";
 import { ago, moment, plural } from "./format.js";
-import { pick } from "./route.js";
+import { PLACE, pick } from "./route.js";
 import { actor, badge, empty, heading, paged, paging, table } from "./widgets.js";
 
 /** @import { Change, View } from "./types.d.ts" */
 
 /** @type {View} */
 export async function changesView(query) {
-  const filters = pick(query, ["search"]);
+  const filters = pick(query, [...PLACE, "search"]);
   const { total, changes } = await get("changes", { ...filters, ...paging(query) });
   const nothing = () =>
-    filters.search
-      ? empty("No changes match", "Try another search.", clearFilters())
+    Object.keys(filters).length > 0
+      ? empty("No changes match", "Try fewer filters.", clearFilters())
       : empty("No changes yet", "Changes to policies, bindings, exceptions and exemption labels appear here.");
   return () => [
     heading("Changes", "Who changed the rules, and who deleted events. Nothing here can be edited."),
-    toolbar(searchBox("Search changes")),
+    toolbar(searchBox("Search changes"), chips(PLACE)),
     h("div", { class: "card" }, paged(total, changeTable(changes), nothing())),
   ];
 }

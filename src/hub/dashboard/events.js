@@ -6,7 +6,7 @@ import { chips, clearFilters, searchBox, selectFilter, switcher, textFilter, too
 import { ago, number, plural } from "./format.js";
 import { redraw } from "./live.js";
 import { remove, review } from "./review.js";
-import { pick } from "./route.js";
+import { PLACE, pick } from "./route.js";
 import { mayOperate } from "./session.js";
 import { briefly } from "./violations.js";
 import { badge, empty, heading, paged, paging, place, table } from "./widgets.js";
@@ -14,7 +14,7 @@ import { badge, empty, heading, paged, paging, place, table } from "./widgets.js
 /** @import { Target } from "./review.js" */
 /** @import { LedgerEvent, View } from "./types.d.ts" */
 
-const LINKED = ["cluster", "user"];
+const LINKED = [...PLACE, "user"];
 const TYPES = [
   "blocked",
   "would-block",

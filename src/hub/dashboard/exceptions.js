@@ -2,8 +2,9 @@
 
 import { get } from "./api.js";
 import { h } from "./dom.js";
+import { chips, clearFilters } from "./filters.js";
 import { ago, DAY_MS } from "./format.js";
-import { link } from "./route.js";
+import { link, PLACE, pick } from "./route.js";
 import { badge, empty, heading, paged, paging, table } from "./widgets.js";
 
 /** @import { Exception, View } from "./types.d.ts" */
@@ -30,11 +31,14 @@ export function expiry(exception) {
 
 /** @type {View} */
 export async function exceptionsView(query) {
-  const { total, exceptions } = await get("exceptions", paging(query));
+  const place = pick(query, PLACE);
+  const { total, exceptions } = await get("exceptions", { ...place, ...paging(query) });
   const nothing = () =>
-    empty("No exceptions", [h("code", {}, "parapet exception new"), " writes one, with an owner and an expiry."]);
+    Object.keys(place).length > 0
+      ? empty("No exceptions match", "Try fewer filters.", clearFilters())
+      : empty("No exceptions", [h("code", {}, "parapet exception new"), " writes one, with an owner and an expiry."]);
   return () => [
-    heading("Exceptions", "Who is excused from what, the soonest to expire first."),
+    heading("Exceptions", "Who is excused from what, the soonest to expire first.", chips(PLACE)),
     h("div", { class: "card" }, paged(total, exceptionTable(exceptions), nothing())),
   ];
 }

@@ -4,13 +4,13 @@ import { get, url } from "./api.js";
 import { h } from "./dom.js";
 import { amend, checkbox, chips, clearFilters, searchBox, selectFilter, textFilter, toolbar } from "./filters.js";
 import { ago } from "./format.js";
-import { amended, link, pick, route, subjectQuery } from "./route.js";
+import { amended, link, PLACE, pick, route, subjectQuery } from "./route.js";
 import { briefly } from "./violations.js";
 import { badge, empty, heading, paged, paging, severity, subjectLink, table } from "./widgets.js";
 
 /** @import { Finding, View } from "./types.d.ts" */
 
-const LINKED = ["cluster", "group", "kind", "name", "app", "workload", "binding", "control"];
+const LINKED = [...PLACE, "group", "kind", "name", "app", "workload", "binding", "control"];
 const FILTERS = [...LINKED, "search", "result", "namespace", "policy", "pack", "severity", "mode"];
 
 /** @type {View} */
@@ -19,7 +19,7 @@ export async function findingsView(query) {
   const filters = { ...chosen, inherited: query.inherited === "true" ? undefined : "false" };
   const [{ total, findings }, { policies }] = await Promise.all([
     get("findings", { ...filters, ...paging(query) }),
-    get("policies"),
+    get("policies", pick(query, PLACE)),
   ]);
   const packs = policies.flatMap((policy) => Object.keys(policy.packs)).sort();
   const nothing = () =>
@@ -27,14 +27,14 @@ export async function findingsView(query) {
       ? empty("No findings match", "Try fewer filters, or all results.", clearFilters())
       : empty("No failing results", [
           "The ",
-          h("a", { href: link("") }, "overview"),
+          h("a", { href: link("", pick(query, PLACE)) }, "overview"),
           " says whether everything could be audited.",
         ]);
   return () => [
     heading(
       "Findings",
       "What the audit sees in the cluster now.",
-      h("a", { class: "button", href: link("breakdown", pick(query, ["cluster", "namespace"])) }, "Breakdown"),
+      h("a", { class: "button", href: link("breakdown", pick(query, [...PLACE, "namespace"])) }, "Breakdown"),
       h(
         "a",
         { class: "button", href: url("findings", { ...filters, format: "csv" }), download: "findings.csv" },

@@ -4,13 +4,13 @@ import { get } from "./api.js";
 import { h } from "./dom.js";
 import { chips, clearFilters, searchBox, textFilter, toolbar } from "./filters.js";
 import { ago, moment } from "./format.js";
-import { pick } from "./route.js";
+import { PLACE, pick } from "./route.js";
 import { briefly } from "./violations.js";
 import { actor, badge, empty, heading, paged, paging, subjectLink, table } from "./widgets.js";
 
 /** @import { Result, Transition, View } from "./types.d.ts" */
 
-const LINKED = ["cluster", "group", "kind", "name"];
+const LINKED = [...PLACE, "group", "kind", "name"];
 
 /** @type {Record<string, string>} */
 const CAUSES = {

@@ -7,13 +7,14 @@ import { h, region } from "./dom.js";
 import { eventsView } from "./events.js";
 import { exceptionsView } from "./exceptions.js";
 import { findingsView } from "./findings.js";
+import { fleetView } from "./fleet.js";
 import { historyView } from "./history.js";
 import { show, showStill } from "./live.js";
 import { drawMasthead } from "./masthead.js";
 import { overviewView } from "./overview.js";
 import { previewView } from "./preview.js";
 import { link, route } from "./route.js";
-import { forget, resume, signIn, user } from "./session.js";
+import { forget, resume, seesFleet, signIn, user } from "./session.js";
 import { signInForm } from "./sign-in.js";
 import { subjectView } from "./subject.js";
 import { applyTheme } from "./theme.js";
@@ -21,9 +22,10 @@ import { empty } from "./widgets.js";
 
 /** @import { View } from "./types.d.ts" */
 
-/** @type {{name: string, title: string, view: View, under?: string}[]} */
+/** @type {{name: string, title: string, view: View, under?: string, ignoresPath?: boolean}[]} */
 const PAGES = [
   { name: "", title: "Overview", view: overviewView },
+  { name: "fleet", title: "Fleet", view: fleetView },
   { name: "findings", title: "Findings", view: findingsView },
   { name: "breakdown", title: "Breakdown", view: breakdownView, under: "findings" },
   { name: "subject", title: "Subject", view: subjectView, under: "findings" },
@@ -31,7 +33,7 @@ const PAGES = [
   { name: "history", title: "History", view: historyView },
   { name: "exceptions", title: "Exceptions", view: exceptionsView },
   { name: "changes", title: "Changes", view: changesView },
-  { name: "preview", title: "Preview", view: previewView },
+  { name: "preview", title: "Preview", view: previewView, ignoresPath: true },
 ];
 const TABS = PAGES.filter((page) => !page.under);
 
@@ -39,7 +41,8 @@ const TABS = PAGES.filter((page) => !page.under);
 function open(notice) {
   const page = PAGES.find(({ name }) => name === route().view);
   document.title = `${user() ? (page?.title ?? "Not found") : "Sign in"} · Parapet`;
-  drawMasthead(TABS, page?.under ?? page?.name, open);
+  const tabs = TABS.filter(({ name }) => name !== "fleet" || seesFleet());
+  drawMasthead(tabs, page?.under ?? page?.name, open);
   if (!user()) {
     showStill(signInForm(notice, open));
     region("page").querySelector("input")?.focus();

@@ -7,17 +7,23 @@ import { link, route } from "./route.js";
 import { signOut, user } from "./session.js";
 import { themeButton } from "./theme.js";
 
+/** @typedef {{name: string, title: string, ignoresPath?: boolean}} Tab */
+
 /**
- * @param {{name: string, title: string}[]} tabs
+ * The tabs keep the chosen part of the fleet.
+ * @param {Tab[]} tabs
  * @param {string | undefined} active
  * @param {() => void} onSignedOut
  */
 export function drawMasthead(tabs, active, onSignedOut) {
   const me = user();
-  const tab = (/** @type {{name: string, title: string}} */ { name, title }) =>
-    h("a", { href: link(name), "aria-current": name === active && "page" }, title);
+  const { path } = route().query;
+  const tab = (/** @type {Tab} */ { name, title, ignoresPath }) =>
+    h("a", { href: link(name, ignoresPath ? {} : { path }), "aria-current": name === active && "page" }, title);
   const leave = () => signOut().then(onSignedOut, (error) => toast(`Could not sign out: ${explain(error)}`));
-  const reach = me?.namespaces.length ? ` in ${me.namespaces.join(", ")}` : "";
+  const reach = [me?.namespaces.length && ` in ${me.namespaces.join(", ")}`, me?.path && ` at ${me.path}`]
+    .filter(Boolean)
+    .join("");
   render(region("masthead"), [
     h("button", { type: "button", class: "skip", onclick: () => region("page").focus() }, "Skip to content"),
     h(
@@ -47,7 +53,7 @@ function focusSearch() {
     find()?.focus();
   });
   observer.observe(region("page"), { childList: true });
-  location.hash = link("findings");
+  location.hash = link("findings", { path: route().query.path });
 }
 
 document.addEventListener("keydown", (event) => {

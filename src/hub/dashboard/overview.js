@@ -5,16 +5,17 @@ import { groupTable } from "./breakdown.js";
 import { chart } from "./chart.js";
 import { h } from "./dom.js";
 import { expiresSoon, expiry } from "./exceptions.js";
-import { selectFilter, switcher, textFilter } from "./filters.js";
-import { ago, number, plural } from "./format.js";
-import { link, pick } from "./route.js";
+import { chips, selectFilter, switcher, textFilter } from "./filters.js";
+import { number, plural } from "./format.js";
+import { link, PLACE, pick } from "./route.js";
 import { complianceSignal, eventsSignal } from "./signals.js";
-import { badge, card, caution, heading, table } from "./widgets.js";
+import { badge, card, caution, folded, heading, lastHeard, table } from "./widgets.js";
 
 /** @import { Series } from "./chart.js" */
 /** @import { Answers, Cluster, Exception, Query, View } from "./types.d.ts" */
 
 const ROWS = 5;
+const CLUSTERS_SHOWN = 10;
 const CARDS = ["namespace", "app", "policy", "pack", "control"];
 
 /** @type {[string, string][]} */
@@ -35,24 +36,29 @@ const LEVELS = [
 
 /** The hub lists only the chosen cluster, so the others are remembered for the menu. @type {Set<string>} */
 const clusterNames = new Set();
+/** The path at which those clusters are. @type {string | undefined} */
+let namesPath;
 
 /** @type {View} */
 export async function overviewView(query) {
-  const scope = pick(query, ["cluster", "namespace"]);
+  const scope = pick(query, [...PLACE, "namespace"]);
   const [status, { points }, { exceptions }, breakdowns] = await Promise.all([
     get("status", scope),
     get("trend", { ...scope, hours: query.hours }),
-    get("exceptions", { cluster: scope.cluster }),
+    get("exceptions", pick(scope, PLACE)),
     Promise.all(
       CARDS.map(async (by) => ({ by, ...(await get("groups", { ...scope, by, inherited: "false", limit: ROWS })) })),
     ),
   ]);
+  if (namesPath !== scope.path) clusterNames.clear();
+  namesPath = scope.path;
   for (const { name } of status.clusters) clusterNames.add(name);
   const lost = `${plural(status.records_lost, "record")} overflowed an outbox, so events or history may be missing.`;
   return () => [
     heading(
       "Overview",
       describe(status.clusters),
+      chips(["path"]),
       (clusterNames.size > 1 || scope.cluster) && selectFilter("cluster", "All clusters", [...clusterNames].sort()),
       textFilter("namespace", "Namespace"),
     ),
@@ -77,9 +83,12 @@ export async function overviewView(query) {
       "div",
       { class: "thirds", "data-key": "breakdowns" },
       breakdowns.map((breakdown) => breakdownCard(breakdown, scope)),
-      expiringCard(exceptions.filter((exception) => expiresSoon(exception) && within(scope, exception))),
+      expiringCard(
+        exceptions.filter((exception) => expiresSoon(exception) && within(scope, exception)),
+        pick(scope, PLACE),
+      ),
     ),
-    status.clusters.length > 0 && coverageCard(status.clusters),
+    status.clusters.length > 0 && coverageCard(status.clusters, scope.path),
   ];
 }
 
@@ -89,7 +98,7 @@ function describe(clusters) {
   if (!only) return "No cluster has reported yet";
   return clusters.length > 1
     ? plural(clusters.length, "cluster")
-    : [`Cluster ${only.name}, heard from `, ago(only.heard_at)];
+    : [`Cluster ${only.name}, heard from `, lastHeard(only.heard_at)];
 }
 
 /**
@@ -114,8 +123,11 @@ function breakdownCard({ by, total, groups }, scope) {
   );
 }
 
-/** @param {Exception[]} expiring */
-function expiringCard(expiring) {
+/**
+ * @param {Exception[]} expiring
+ * @param {Query} place
+ */
+function expiringCard(expiring, place) {
   const named = (/** @type {Exception} */ { namespace, name, owner }) =>
     h("span", { title: `Owned by ${owner}` }, namespace ? `${namespace}/${name}` : name);
   const rows = table(expiring.slice(0, ROWS), ({ cluster, namespace, name }) => [cluster, namespace, name], [
@@ -125,27 +137,36 @@ function expiringCard(expiring) {
   const more = expiring.length > ROWS ? `${number(expiring.length - ROWS)} more` : "All";
   return card(
     "Exceptions about to expire",
-    h("a", { href: link("exceptions") }, more),
+    h("a", { href: link("exceptions", place) }, more),
     expiring.length > 0 ? rows : h("p", { class: "empty muted" }, "None in the next two weeks."),
   );
 }
 
-/** @param {Cluster[]} clusters */
-function coverageCard(clusters) {
+/**
+ * @param {Cluster[]} clusters
+ * @param {string | undefined} path
+ */
+function coverageCard(clusters, path) {
   const notEnforced = (/** @type {Cluster} */ { name, audit_only, excluded_namespaces }) => {
     if (audit_only) return badge("warned", "everything: the cluster is audit-only");
     const tag = (/** @type {string} */ namespace) =>
       h("a", { class: "tag", href: link("findings", { cluster: name, namespace }) }, namespace);
     return excluded_namespaces.length > 0 ? excluded_namespaces.map(tag) : "—";
   };
+  const leastCoveredFirst = clusters.toSorted(
+    (a, b) =>
+      Number(b.audit_only) - Number(a.audit_only) || b.excluded_namespaces.length - a.excluded_namespaces.length,
+  );
+  const rows = (/** @type {Cluster[]} */ some) =>
+    table(some, ({ name }) => name, [
+      { title: "Cluster", cell: ({ name }) => h("a", { href: link("", { path, cluster: name }) }, name) },
+      { title: "Heard from", cell: ({ heard_at }) => lastHeard(heard_at) },
+      { title: "Audited, but not enforced", cell: notEnforced },
+      { title: "Checked at admission only", cell: ({ admission_only }) => admission_only.join(", ") || "—" },
+    ]);
   return card(
     "Coverage",
     h("span", { class: "muted" }, "Where the two signals stop"),
-    table(clusters, ({ name }) => name, [
-      { title: "Cluster", cell: ({ name }) => h("a", { href: link("", { cluster: name }) }, name) },
-      { title: "Heard from", cell: ({ heard_at }) => ago(heard_at) },
-      { title: "Audited, but not enforced", cell: notEnforced },
-      { title: "Checked at admission only", cell: ({ admission_only }) => admission_only.join(", ") || "—" },
-    ]),
+    folded(leastCoveredFirst, CLUSTERS_SHOWN, rows),
   );
 }

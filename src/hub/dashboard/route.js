@@ -5,6 +5,9 @@
 /** What the API takes in place of a namespace for cluster-scoped objects. */
 export const CLUSTER_SCOPED = "-";
 
+/** The filters that choose clusters: a subtree of the fleet, or one by name. */
+export const PLACE = ["path", "cluster"];
+
 export function route() {
   const [, view = "", search] = /^#\/([^?]*)\??(.*)$/.exec(location.hash) ?? [];
   return { view, query: Object.fromEntries(new URLSearchParams(search)) };

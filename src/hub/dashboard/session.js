@@ -16,6 +16,11 @@ export function mayOperate() {
   return me?.role === "operator" || me?.role === "admin";
 }
 
+/** The fleet is about whole clusters. */
+export function seesFleet() {
+  return me?.namespaces.length === 0;
+}
+
 /** Asks the hub whose the cookie is. */
 export async function resume() {
   try {

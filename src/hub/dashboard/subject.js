@@ -28,7 +28,7 @@ export async function subjectView(query) {
     get("findings", { ...identity, result: "all", limit: ALL }),
     get("findings", { ...family, inherited: "false", limit: ALL }),
     get("history", { ...identity, ...paging(query) }),
-    get("policies"),
+    get("policies", { cluster: identity.cluster }),
   ]);
   const owned = members.findings.filter(
     ({ subject }) => subject.kind !== identity.kind || subject.name !== identity.name,

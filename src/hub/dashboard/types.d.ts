@@ -4,12 +4,14 @@ export type Result = "pass" | "fail" | "exempt" | "error";
 export type Summary = Record<Result, number>;
 export type Severity = "info" | "low" | "medium" | "high" | "critical";
 export type Actor = { name: string; verified: boolean } | null;
+export type ComplianceState = "compliant" | "non-compliant" | "unknown";
 export type ReviewState = "open" | "acknowledged" | "approved";
 
 export interface Me {
   name: string;
   role: "viewer" | "operator" | "admin" | "reporter";
   namespaces: string[];
+  path?: string;
 }
 
 export interface Subject {
@@ -46,7 +48,7 @@ export interface Cluster {
 
 export interface Status {
   compliance: {
-    state: "compliant" | "non-compliant" | "unknown";
+    state: ComplianceState;
     summary: Summary;
     subjects: number;
     failing_subjects: number;
@@ -186,6 +188,35 @@ export interface Preview {
   result: PreviewResult | null;
 }
 
+export interface Unit {
+  path: string;
+  compliant: number;
+  non_compliant: number;
+  unknown: number;
+  summary: Summary;
+  open_events: number;
+}
+
+export interface FleetCluster {
+  name: string;
+  path: string | null;
+  labels: Record<string, string>;
+  state: ComplianceState;
+  summary: Summary;
+  open_events: number;
+  revision: number | null;
+  heard_at: string;
+  unknown: string[];
+}
+
+export interface Revision {
+  number: number;
+  at: string;
+  by: string;
+  note: string;
+  changes: { action: string; scope: string; path: string }[];
+}
+
 export interface Answers {
   me: Me;
   status: Status;
@@ -197,6 +228,8 @@ export interface Answers {
   events: { total: number; events: LedgerEvent[] };
   changes: { total: number; changes: Change[] };
   exceptions: { total: number; exceptions: Exception[] };
+  fleet: { revision: number; units: Unit[]; clusters: FleetCluster[] };
+  "fleet/revisions": { total: number; revisions: Revision[] };
   [preview: `previews/${string}`]: Preview;
 }
 

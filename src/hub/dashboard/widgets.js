@@ -1,12 +1,13 @@
 // The small parts that several views share.
 
 import { h, svg } from "./dom.js";
-import { number } from "./format.js";
+import { ago, number } from "./format.js";
 import { amended, link, route, subjectQuery } from "./route.js";
 
 /** @import { Actor, Child, Result, Severity, Subject, Summary } from "./types.d.ts" */
 
 export const PAGE_SIZE = 50;
+const REASONS_SHOWN = 4;
 
 /** @type {Result[]} */
 export const RESULTS = ["fail", "error", "exempt", "pass"];
@@ -59,12 +60,42 @@ export function empty(title, detail, action) {
 }
 
 /**
+ * The first few of a list that can be long, with the rest a click away.
+ * @template Item
+ * @param {Item[]} items
+ * @param {number} shown
+ * @param {(some: Item[]) => Child} draw
+ */
+export function folded(items, shown, draw) {
+  if (items.length <= shown + 1) return draw(items);
+  const rest = items.slice(shown);
+  return [
+    draw(items.slice(0, shown)),
+    h("details", { class: "rest" }, h("summary", {}, `${number(rest.length)} more`), h("div", {}, draw(rest))),
+  ];
+}
+
+/** @param {string[]} reasons */
+export function reasonList(reasons) {
+  return h(
+    "ul",
+    { class: "reasons" },
+    reasons.map((reason) => h("li", {}, reason)),
+  );
+}
+
+/** @param {string} at The hub gives the epoch for a cluster that is enrolled but has not reported. */
+export function lastHeard(at) {
+  return Date.parse(at) === 0 ? "never" : ago(at);
+}
+
+/**
  * @param {string} title
  * @param {string[]} reasons
  */
 export function caution(title, reasons) {
-  const items = reasons.map((reason) => h("li", {}, reason));
-  return items.length > 0 && h("div", { class: "caution" }, h("strong", {}, title), h("ul", {}, items));
+  const list = folded(reasons, REASONS_SHOWN, reasonList);
+  return reasons.length > 0 && h("div", { class: "caution" }, h("strong", {}, title), list);
 }
 
 /**
