@@ -72,8 +72,10 @@ async fn review(
     let (trace, body) = (traces::review(path, request.headers()), request.into_body());
     let size = body.size_hint().upper().map_or(MAX_BODY_BYTES, |size| size.min(MAX_BODY_BYTES as u64) as usize);
     let room = admission.room.try_acquire_many(if size > INLINE_BODY_BYTES { (size >> 10) as u32 } else { 0 });
+    let place = admission.pool.enter(lane == Lane::FailOpen);
     // The guards are quick, and are how a runaway policy gets replaced.
-    if room.is_err() || (lane != Lane::Guard && admission.pool.is_overloaded(lane == Lane::FailOpen)) {
+    if room.is_err() || (lane != Lane::Guard && place.is_none()) {
+        drop(place);
         return Ok(shed(body).await);
     }
     let body = read(body).await?;

@@ -28,6 +28,8 @@ pub struct Pool {
     threads: Arc<Semaphore>,
     size: u32,
     waiting: Semaphore,
+    /// Has a clone for each review under way, in line or not yet.
+    reviews: Arc<()>,
     /// A moving average of the time that a job holds its thread, in microseconds.
     usual_micros: Arc<AtomicU64>,
 }
@@ -49,17 +51,22 @@ impl Pool {
             threads: Arc::new(Semaphore::new(threads)),
             size: threads as u32,
             waiting: Semaphore::new(MAX_WAITING),
+            reviews: Arc::default(),
             usual_micros: Arc::default(),
         }
     }
 
-    /// Reviews that can deny nothing go first, so that a slow audited policy cannot get the others shed.
-    pub fn is_overloaded(&self, fails_open: bool) -> bool {
+    /// A place for one review, held until it is answered; `None` under overload. Reviews that can
+    /// deny nothing are turned away first, so that a slow audited policy cannot get the others shed.
+    pub fn enter(&self, fails_open: bool) -> Option<Arc<()>> {
         let share = if fails_open { 2 } else { 1 };
-        let waiting = (MAX_WAITING - self.waiting.available_permits()) as u32;
-        let expected = Duration::from_micros(self.usual_micros.load(Ordering::Relaxed)) * waiting / self.size;
-        (waiting * share) as usize >= MAX_WAITING / 2
-            || (waiting * share > self.size && expected * share > LONGEST_WAIT)
+        let (waiting, under_way) =
+            (MAX_WAITING - self.waiting.available_permits(), Arc::strong_count(&self.reviews) as u32 - 1);
+        let ahead = under_way.saturating_sub(self.size) * share;
+        let expected = Duration::from_micros(self.usual_micros.load(Ordering::Relaxed)) * ahead / self.size;
+        let is_overloaded =
+            waiting * share as usize >= MAX_WAITING / 2 || (ahead > self.size && expected > LONGEST_WAIT);
+        (!is_overloaded).then(|| self.reviews.clone())
     }
 
     /// Whatever happens to one policy, those already judged keep their outcomes and the rest get errors.

@@ -15,8 +15,8 @@ use crate::policy::{Guardrails, Problems};
 /// How soon a revision that another hub replica took is noticed.
 pub const REFRESH: Duration = Duration::from_millis(250);
 
-/// A revision's number, and its scopes.
-type Latest = (i64, Arc<Vec<Guardrails>>);
+/// A revision's number, a digest of its scopes, and those. A restored backup reuses numbers.
+type Latest = (i64, String, Arc<Vec<Guardrails>>);
 
 pub struct Publisher {
     pub key: SigningKey,
@@ -40,17 +40,20 @@ impl Publisher {
             return Ok(latest.clone());
         }
         let number = ledger.latest_revision().await?;
-        let scopes = match kept.take() {
-            Some((_, (known, scopes))) if known == number => scopes,
-            _ => Arc::new(ledger.guardrails(number).await?.unwrap_or_default()),
+        let latest = match kept.take() {
+            Some((_, latest)) if latest.0 == number => latest,
+            _ => {
+                let scopes = ledger.guardrails(number).await?.unwrap_or_default();
+                (number, digest(&scopes), Arc::new(scopes))
+            }
         };
-        Ok(kept.insert((Instant::now(), (number, scopes))).1.clone())
+        Ok(kept.insert((Instant::now(), latest)).1.clone())
     }
 
     /// `None` if it is the one that was `received`.
     pub async fn bundle(&self, ledger: &Ledger, member: &Member, received: &str) -> Result<Option<Bundle>> {
-        let (revision, scopes) = self.latest(ledger).await?;
-        let id = digest(&(revision, member));
+        let (revision, content, scopes) = self.latest(ledger).await?;
+        let id = digest(&(revision, content, member));
         Ok((id != received).then(|| {
             let scopes = scopes
                 .iter()

@@ -99,7 +99,7 @@ impl Ledger {
         let all = sql!(
             "SELECT * FROM (
                  SELECT c.name AS cluster, heard_at, gaps, CASE WHEN outline = '' THEN rules ELSE outline END AS outline,
-                     COALESCE(m.body, 'null') AS enrolment
+                     CAST(length(outline) AS BIGINT) AS outlined, COALESCE(m.body, 'null') AS enrolment
                  FROM clusters c LEFT JOIN members m ON m.name = c.name AND m.retired = 0
              ) known"
         );
@@ -116,6 +116,12 @@ impl Ledger {
                 member: row.decode("enrolment")?,
                 lapses: Vec::new(),
             };
+            // An audit that has run since before the cluster was forgotten sends only what changes.
+            let is_partial = row.number("outlined")? == 0 && heard_at > Timestamp::UNIX_EPOCH && !replicas.is_empty();
+            let gaps = gaps.chain(is_partial.then(|| Lapse {
+                cause: "audit",
+                message: "the audit has not reported all that it knows; restart it".into(),
+            }));
             cluster.lapses = cluster
                 .silence(now)
                 .into_iter()

@@ -6,15 +6,40 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::clusters::Lapse;
-use super::sql::{Row, sql};
+use super::sql::{Row, Tx, sql};
 use super::{Ledger, Occurrence, events};
 use crate::engine::Subject;
 
 impl Ledger {
+    /// Findings wait in outboxes while no hub runs, but check-ins do not.
+    async fn note_own_absence(&self, tx: &mut Tx, now: Timestamp) -> Result<()> {
+        let last = sql!("SELECT value FROM facts WHERE name = 'watched'")
+            .fetch(tx)
+            .await?
+            .first()
+            .map(|row| row.text("value"))
+            .transpose()?;
+        if let Some(last) =
+            last.and_then(|last| last.parse().ok()).filter(|last| now.duration_since(*last) > self.patience)
+        {
+            let insert = sql!(
+"INSERT INTO lapses (cluster, cause, message, since, noticed, until, alerted)
+                 SELECT name, 'hub', 'the hub was down, so it cannot tell whether the cluster was enforcing', ?, ?, ?, 1 FROM members WHERE retired = 0",
+last, now, now);
+            insert.execute(tx).await?;
+        }
+        let upsert = sql!(
+            "INSERT INTO facts VALUES ('watched', ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value",
+            &now.to_string()
+        );
+        upsert.execute(tx).await.map(drop)
+    }
+
     /// An event waits until its cause has lasted half of the patience, which a rollout does not.
     pub async fn note_lapses(&self) -> Result<()> {
         let (now, clusters) = (Timestamp::now(), self.clusters(sql!("WHERE 1 = 1")).await?);
         let mut tx = self.exclusive().await?;
+        self.note_own_absence(&mut tx, now).await?;
         let read = |row: &Row| {
             Ok((
                 (row.text("cluster")?, row.text("message")?),

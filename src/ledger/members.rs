@@ -51,6 +51,17 @@ impl Ledger {
         Ok(self.database.read(find, |row| row.decode("body")).await?.pop())
     }
 
+    /// Where a forgotten cluster of this name was. Its past is still shown there.
+    pub async fn retired_from(&self, name: &str) -> Result<Option<FleetPath>> {
+        let find = sql!("SELECT body FROM members WHERE name = ? AND retired = 1", name);
+        Ok(self.database.read(find, |row| Ok(row.decode::<Member>("body")?.path)).await?.pop())
+    }
+
+    pub async fn heard_at(&self, name: &str) -> Result<Timestamp> {
+        let find = sql!("SELECT heard_at FROM clusters WHERE name = ?", name);
+        Ok(self.database.read(find, |row| row.time("heard_at")).await?.pop().unwrap_or_default())
+    }
+
     /// Adds a cluster, or moves or relabels one. Gives its credential if it had none.
     pub async fn enrol(&self, member: &Member, by: &str) -> Result<Option<String>> {
         let (name, before) = (&member.name, self.member(&member.name).await?);
@@ -132,7 +143,7 @@ impl Batch {
     }
 
     /// Makes every name and key in it one cluster's own, whatever the sender wrote.
-    pub fn confine_to(&mut self, name: &str) {
+    pub fn confine_to(&mut self, name: &str, heard_at: Timestamp) {
         let own = |key: &mut String| {
             if !key.is_empty() {
                 *key = format!("{name}:{key}");
@@ -145,8 +156,8 @@ impl Batch {
                 Record::Event(occurrence) => occurrence.subject.cluster_name = name.into(),
                 Record::Writes(writes) => writes.iter_mut().for_each(|write| own(&mut write.key)),
                 Record::Audit { cluster, at, report } => {
-                    // A pulse from the future would hide a silence.
-                    (*cluster, *at) = (name.into(), Timestamp::now().min(*at));
+                    // A pulse from the future would hide a silence, and a report from the past would rewrite evidence.
+                    (*cluster, *at) = (name.into(), Timestamp::now().min(heard_at.max(*at)));
                     match report {
                         Report::Findings(findings) => {
                             findings.subjects.iter_mut().for_each(|report| own_version(&mut report.author))

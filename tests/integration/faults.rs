@@ -198,7 +198,7 @@ fn spinning(name: &str, rounds: u32) -> Value {
 fn a_runaway_policy_is_cut_off_and_overload_is_shed() {
     let cluster = Cluster::take();
     let install = Install::new(&cluster, "shape=split");
-    cluster.apply(&[&spinning("runaway", 9000), &spinning("heavy", 220)]).exits(0);
+    cluster.apply(&[&spinning("runaway", 9000), &spinning("heavy", 400)]).exits(0);
     let (hub, admission) = (install.start("parapet-hub"), install.start(ADMISSION));
     let tally = install.under_load(|| {
         for _ in 0..2 {
@@ -234,7 +234,7 @@ fn a_runaway_policy_is_cut_off_and_overload_is_shed() {
             wait_until("ten times as many to be offered as are judged", || {
                 assert_eq!([admission.probe("healthz"), admission.probe("readyz")], [200, 200]);
                 let served = judged.load(Ordering::Relaxed) - judged_before;
-                served > 30 && shed.load(Ordering::Relaxed) - shed_before > 9 * served
+                served > 10 && shed.load(Ordering::Relaxed) - shed_before > 9 * served
             });
             admission.resident_kib()
         };

@@ -148,13 +148,16 @@ fn a_cluster_that_does_not_enforce_is_never_compliant_and_raises_an_event() {
     is_told("the audit has never reported");
     cluster.create(&holding(&cluster.namespace(), "fine", "tin"), "").unwrap();
     let unregistered = format!("{flags} --kubeconfig {}", cluster.kubeconfig("admin"));
-    let agent = Server::start(&format!("{unregistered} --audit-only"));
+    let agent = Server::start(&format!("{unregistered} --audit-only --exclude-namespace kube-system,prod"));
     is_told("it is capped to audit-only");
     is_told("its webhooks are not registered");
+    is_told("it does not enforce a locked binding in: prod");
+    let in_doubt = jiff::Timestamp::now();
     drop(agent);
 
     let mut agent = cluster.serve(Folder::new(), &flags);
     wait_until("it to be compliant", || hub.cluster("edge")["state"] == "compliant");
+    hub.run(&format!("evidence --at {in_doubt}")).exits(0).says("it is capped to audit-only");
     agent.kill();
     hub.await_doubt("edge", "no admission replica is checking in");
     cluster.unregister();
@@ -233,7 +236,7 @@ fn a_credential_reaches_only_its_own_cluster_or_subtree(ledger: &str) {
     hub.run(&format!("fleet apply org {limited}")).exits(2).says("acme is outside this credential's subtree");
     hub.run(&format!("fleet rollback 0 {limited}")).exits(0).says("Nothing differs");
 
-    let sweep = json!({"audit": {"cluster": "payroll", "at": jiff::Timestamp::now(), "report": {"sweep": {"run": "", "types": [], "others": true}}}});
+    let sweep = json!({"audit": {"cluster": "payroll", "at": "2020-01-01T00:00:00Z", "report": {"sweep": {"run": "", "types": [], "others": true}}}});
     let report = |secret: &str| {
         hub.0
             .api_request(Method::POST, "/records")
@@ -245,11 +248,14 @@ fn a_credential_reaches_only_its_own_cluster_or_subtree(ledger: &str) {
             .as_u16()
     };
     assert_eq!(report(hub.token("stranger --role reporter").trim_start_matches("--token ")), 403);
+    assert_eq!(report(limited.trim_start_matches("--token ")), 403);
     assert_eq!(report(own), 200);
+    assert_lacks(&hub.0.api("/history").to_string(), "2020-01-01");
     assert_eq!(hub.0.await_list("/findings", 1)[0]["subject"]["cluster_name"], "payroll");
     hub.run("fleet revoke pay").exits(0);
     assert_eq!(report(own), 401);
     hub.run("fleet forget payroll").exits(0);
+    hub.run("fleet enrol payroll --path other").exits(2).says("was retired from acme/payroll");
     assert_eq!(hub.0.api("/status")["compliance"]["summary"]["fail"], 0);
 }
 

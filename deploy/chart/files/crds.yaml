@@ -740,9 +740,9 @@ spec:
                 - Ignore
                 type: string
               locked:
-                description: >-
-                  Ignore exemption labels and Exceptions, and take documents only from this
-                  binding's own source.
+                description: |-
+                  Ignore exemption labels and Exceptions, and take documents only from this binding's own source.
+                  A hub's binding still honours the hub's Exceptions from its own level or above.
                 type: boolean
               match:
                 description: Narrows where the policies apply.

@@ -67,7 +67,9 @@ pub async fn run(command: Command) -> Result<Exit> {
                 [
                     principal.name,
                     format!("{:?}", principal.role).to_lowercase(),
-                    principal.path.map_or("all".into(), |path| path.to_string()),
+                    principal
+                        .path
+                        .map_or(if principal.cluster.is_some() { "-" } else { "all" }.into(), |path| path.to_string()),
                     namespaces,
                     principal.expires_at.map_or("never".into(), |end| format!("{end:.0}")),
                 ]

@@ -75,6 +75,10 @@ async fn start(options: &mut Options, tasks: &mut Tasks, started: &Arc<OnceLock<
     let cluster = connect(options).await?;
     let mut settings = options.policies.engine.settings(cluster.as_ref());
     settings.audit_only = options.audit_only;
+    ensure!(
+        options.fleet.fleet_key.is_empty() || settings.imports.main_resources.is_empty(),
+        "--main-resources would narrow the hub's guardrails; it cannot be used with --fleet-key"
+    );
     let client = cluster.as_ref().map(|cluster| cluster.client.clone());
     let lookups = Arc::new(Lookups::new(&options.policies.remote.lookups, client, settings.lookup_ttl));
     let mut rules = Rules::load(&options.policies, Mode::Audit, settings)?;

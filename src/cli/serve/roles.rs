@@ -223,7 +223,14 @@ impl Roles<'_> {
 
     pub fn check_in(&mut self, follower: Follower, world: watch::Receiver<World>) {
         let (admits, install) = (self.options.runs(Role::Admission), self.options.install.name.register_name.clone());
-        let vitals = Vitals { world, admits, install, glass: self.glass.clone(), cache: self.parts.cache.clone() };
+        let vitals = Vitals {
+            world,
+            admits,
+            install,
+            own_namespace: self.cluster.as_ref().and_then(|cluster| cluster.own_namespace.clone()),
+            glass: self.glass.clone(),
+            cache: self.parts.cache.clone(),
+        };
         self.tasks.spawn("the follower of the hub", follower.run(vitals));
     }
 

@@ -93,11 +93,13 @@ pub fn assessment_results(evidence: &Gathering) -> Json {
         }))
     });
     let reviewed: Vec<Json> = evidence.controls.keys().map(|name| json!({"control-id": token(name)})).collect();
+    let selection =
+        if reviewed.is_empty() { json!({"include-all": {}}) } else { json!({"include-controls": reviewed}) };
     let title = literal(&line(&format!("{}: {}", evidence.title, evidence.scope)));
     let result = json!({
         "uuid": id("result"), "title": title, "description": "Objects stored in Kubernetes, judged by Parapet's audit.",
         "start": evidence.at, "end": evidence.at,
-        "reviewed-controls": {"control-selections": [without_empty_lists(json!({"include-controls": reviewed}))]},
+        "reviewed-controls": {"control-selections": [selection]},
         "findings": findings.collect::<Vec<_>>(), "observations": observations,
     });
     let plan = json!({"uuid": id("plan"), "title": "Assessment plan", "description": "There is no separate plan: the policies in force were assessed."});

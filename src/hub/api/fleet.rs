@@ -10,7 +10,7 @@ use super::Empty;
 use super::routes::Call;
 use crate::hub::error::{ApiError, ApiResult};
 use crate::hub::guardrails::REFRESH;
-use crate::ledger::{Batch, CheckIn, Member, Role, SignedBundle};
+use crate::ledger::{Batch, CheckIn, Member, SignedBundle};
 use crate::policy::outside::is_object_name;
 
 /// Under the idle timeouts of common proxies.
@@ -31,6 +31,12 @@ pub async fn enrol(call: Call, member: Member) -> ApiResult<Enrolment> {
     if !is_object_name(&member.name) {
         return Err(ApiError::invalid("a cluster's name is letters, digits, dashes and dots"));
     }
+    if let Some(path) = call.hub.ledger.retired_from(&member.name).await?.filter(|path| *path != member.path) {
+        let why = format!(
+            "a cluster of that name was retired from {path}, and its past would come along; choose another name, or enrol it there and then move it"
+        );
+        return Err(ApiError(StatusCode::CONFLICT, why));
+    }
     Ok(Enrolment {
         secret: call.hub.ledger.enrol(&member, &call.principal.name).await?,
         key: call.hub.publisher.key.public(),
@@ -50,9 +56,7 @@ impl Call {
             return Ok(own.clone());
         }
         let is_allowed = match self.hub.ledger.member(cluster).await? {
-            Some(member) => {
-                self.principal.reaches(&member.path) && (member.agentless || self.principal.role == Role::Admin)
-            }
+            Some(member) => self.principal.reaches(&member.path) && member.agentless,
             None => self.principal.path.is_none(),
         };
         is_allowed.then(|| cluster.into()).ok_or_else(|| {
@@ -64,7 +68,7 @@ impl Call {
 pub async fn deliver(call: Call, mut batch: Batch) -> ApiResult<Empty> {
     call.require_all_namespaces()?;
     if let Some(own) = &call.principal.cluster {
-        batch.confine_to(own);
+        batch.confine_to(own, call.hub.ledger.heard_at(own).await?);
     } else {
         // An enrolled cluster's outboxes are kept under its name and a colon.
         batch.outbox = batch.outbox.replace(':', "-");

@@ -69,6 +69,7 @@ async fn forward(
 ) -> Response<Body> {
     let ((client, upstream, token), (mut head, body)) = (&*target, request.into_parts());
     head.headers.remove("host");
+    head.headers.remove("authorization");
     let storms = weather.borrow().storms;
     let sent = client.request(head.method, format!("{upstream}{}", head.uri)).headers(head.headers).bearer_auth(token);
     let reply = sent.body(axum::body::to_bytes(body, usize::MAX).await.unwrap()).send().await.unwrap();

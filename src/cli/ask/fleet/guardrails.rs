@@ -140,8 +140,10 @@ impl Change {
 /// the same tree gives the same revision wherever it is checked out.
 fn read(folders: &[PathBuf]) -> Result<Vec<Guardrails>> {
     let found = files::find(folders, files::POLICY_EXTENSIONS)?;
-    let (markers, others): (Vec<&Path>, Vec<&Path>) =
-        found.iter().map(|file| file.path.as_path()).partition(|path| path.ends_with(SCOPE_FILE));
+    let (markers, others): (Vec<&Path>, Vec<&Path>) = found.iter().map(|file| file.path.as_path()).partition(|path| {
+        path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("scope"))
+            && files::has_extension(path, files::DATA_EXTENSIONS)
+    });
     ensure!(
         folders.is_empty() || !markers.is_empty(),
         "no {SCOPE_FILE} was found; write one that says `path: acme/payments` beside the policies"
