@@ -98,3 +98,33 @@ async fn apply(tx: &mut Tx, cluster: &str, at: Timestamp, report: Report) -> Res
 pub(super) async fn is_first(tx: &mut Tx, id: &str) -> Result<bool> {
     Ok(sql!("INSERT INTO seen VALUES (?, ?) ON CONFLICT DO NOTHING", id, Timestamp::now()).execute(tx).await? > 0)
 }
+
+#[cfg(test)]
+#[allow(clippy::unwrap_used)]
+mod tests {
+    use super::*;
+    use crate::ledger::{FindingFilter, Page, StatusFilter, Visibility};
+
+    const FORMAT_1: [&str; 4] = [
+        r#"INSERT INTO clusters VALUES ('old', 1, '[]', '{"audit_only": true, "excluded_namespaces": [], "policies": [], "packs": [], "exceptions": []}')"#,
+        r#"INSERT INTO results VALUES ('p', 'b', 'probes', 'fail', 'audit', 2, 0,
+           '{"binding": "b", "policy": "probes", "result": "fail", "mode": "audit", "severity": "medium", "inherited": false}')"#,
+        r#"INSERT INTO subjects VALUES ('1', 'old', '', 'pods', 'Pod', 'shop', 'a', 'a', 'Pod/a', 'a', 'p', 'r', '{"name": "a"}', '[]')"#,
+        r#"INSERT INTO subjects VALUES ('2', 'old', '', 'pods', 'Pod', 'shop', 'b', 'b', 'Pod/b', 'b', 'p', 'r', '{"name": "b"}', '[]')"#,
+    ];
+
+    #[tokio::test]
+    async fn a_ledger_of_format_1_opens_with_its_findings_counted() {
+        let (folder, all) = (tempfile::tempdir().unwrap(), Visibility::default());
+        let earlier = Database::sqlite(&folder.path().join(Ledger::FILE), MIGRATIONS.get(..1).unwrap()).await.unwrap();
+        for statement in FORMAT_1 {
+            earlier.write(sql!(statement)).await.unwrap();
+        }
+        let ledger = Ledger::in_folder(folder.path()).await.unwrap();
+        let status = ledger.status(&StatusFilter::default(), all).await.unwrap();
+        assert_eq!((status.compliance.summary.fail, status.compliance.failing_subjects), (2, 2));
+        assert!(status.clusters.first().unwrap().audit_only);
+        assert_eq!(ledger.findings(&FindingFilter::default(), all, Page::ALL).await.unwrap().items.len(), 2);
+        assert_eq!(ledger.findings_at(Some(Timestamp::now()), "old", all).await.unwrap().len(), 2);
+    }
+}
