@@ -157,7 +157,9 @@ impl Server {
 
     pub fn await_first_audit(&self) {
         let is_starting = |why: &Value| {
-            ["no audit has reported", "still running", "silent"].iter().any(|words| text(why).contains(words))
+            ["no audit has reported", "never reported", "still running", "silent"]
+                .iter()
+                .any(|words| text(why).contains(words))
         };
         super::wait_until("the first audit", || {
             !items(&self.api("/status")["compliance"]["unknown"]).iter().any(is_starting)
