@@ -1,96 +1,115 @@
-//! The cost of one review, end to end: TLS, HTTP, decoding, policies and the reply.
-//!
-//! Starts the real server, sends reviews on one connection, and reads the CPU time that the server
-//! spent from /proc, so the load generator's own work is not counted. Linux only.
+//! Reviews over TLS, answered by Parapet and by OPA.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
+use serde_json::Value;
 
-const GUARDRAILS: &str = "--policy requests-and-limits,probes,disruption-budget,minimum-replicas,security-context,\
-    no-persistent-volumes,image-tag,allowed-registries --set allowed-registries.registries=[registry.example.com]";
-const WARM_UP: u32 = 300;
-const REQUESTS: u32 = 5000;
-/// The unit of /proc/PID/stat on every Linux architecture.
-const TICK: Duration = Duration::from_millis(10);
+use crate::support::load::Load;
+use crate::support::opa::{self, Opa};
+use crate::support::parapet::{Parapet, RESTRICTED, VARIANTS};
+use crate::support::process::Process;
+use crate::support::workloads::{self, REPLICAS};
+use crate::support::{millis, percentile, recorded, repository, table, text};
 
-fn main() -> Result<()> {
-    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-    println!("| Policies | Request | Server CPU | Median | p99 | Resident |\n|---|---|---|---|---|---|");
-    measure("None that match", "--policy ingress-tls", "pod-create-compliant", true)?;
-    measure("The eight first guardrails", GUARDRAILS, "pod-create-compliant", true)?;
-    measure("Default packs", "", "pod-create-compliant", true)?;
-    measure(
-        "Default packs, restricted",
-        "--pack reliability,security,pod-security-restricted",
-        "pod-create-compliant",
-        true,
-    )?;
-    measure("Default packs", "", "deployment-create-bare", false)
+const CONNECTIONS: usize = 32;
+const COLUMNS: [&str; 7] = [
+    "Server",
+    "Reviews a second",
+    "Times OPA",
+    "p99, ms",
+    "Median on one connection, ms",
+    "CPU for each, ms",
+    "Peak, MB",
+];
+
+/// Servers and their arguments.
+type Contenders = Vec<(String, String)>;
+
+fn variants(name: &str, flags: &str) -> Contenders {
+    VARIANTS.iter().map(|(variant, flag)| (format!("{variant}{name}"), format!("{flags} {flag}"))).collect()
 }
 
-struct Server(Child);
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
+pub fn packs() -> Result<()> {
+    for (title, replicas) in [("Pods that all differ", 1), ("Rollouts, ten Pods to a template", REPLICAS)] {
+        compare(
+            title,
+            &workloads::reviews(20_000, replicas)?,
+            Opa::with_packs(RESTRICTED)?,
+            &variants("", RESTRICTED),
+        )?;
     }
-}
-
-impl Server {
-    fn read(&self, file: &str) -> Result<String> {
-        Ok(std::fs::read_to_string(format!("/proc/{}/{file}", self.0.id()))?)
-    }
-
-    fn cpu(&self) -> Result<Duration> {
-        let user_and_system =
-            self.read("stat")?.split(' ').skip(13).take(2).map(str::parse::<u32>).sum::<Result<u32, _>>()?;
-        Ok(TICK * user_and_system)
-    }
-
-    fn resident_megabytes(&self) -> Result<u64> {
-        let status = self.read("status")?;
-        let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).context("no VmRSS")?;
-        Ok(kilobytes.trim_end_matches("kB").trim().parse::<u64>()? / 1000)
-    }
-}
-
-fn measure(label: &str, policies: &str, review: &str, allowed: bool) -> Result<()> {
-    let folder = tempfile::tempdir()?;
-    let mut command = Command::new(env!("CARGO_BIN_EXE_parapet"));
-    command.arg("serve").args(policies.split_whitespace()).args(["--mode", "enforce"]).current_dir(&folder).env_clear();
-    command.envs(["LISTEN", "HTTP_LISTEN", "HUB_LISTEN"].map(|name| (format!("PARAPET_{name}"), "127.0.0.1:0")));
-    let mut server = Server(command.stdout(Stdio::piped()).spawn()?);
-    let mut greeting = BufReader::new(server.0.stdout.take().context("no output")?).lines().map_while(Result::ok);
-    let url = greeting
-        .find_map(|line| Some(line.strip_prefix("admission")?.trim().to_owned()))
-        .context("the server did not start")?;
-
-    let authority = reqwest::Certificate::from_pem(&std::fs::read(folder.path().join("certs/ca.crt"))?)?;
-    let client = reqwest::blocking::Client::builder().no_proxy().tls_certs_only([authority]).build()?;
-    let body = std::fs::read(format!("{}/tests/fixtures/reviews/{review}.json", env!("CARGO_MANIFEST_DIR")))?;
-    let send = |_| {
-        let started = Instant::now();
-        let reply = client.post(&url).header("Content-Type", "application/json").body(body.clone()).send()?.text()?;
-        ensure!(reply.contains(&format!("\"allowed\":{allowed}")), "unexpected reply: {reply}");
-        Ok(started.elapsed())
-    };
-    (0..WARM_UP).map(send).collect::<Result<Vec<_>>>()?;
-    let before = server.cpu()?;
-    let mut latencies = (0..REQUESTS).map(send).collect::<Result<Vec<_>>>()?;
-    let cpu = (server.cpu()? - before) / REQUESTS;
-    latencies.sort();
-    let percentile = |percent: usize| latencies.get(latencies.len() * percent / 100).copied().unwrap_or_default();
-    let ms = |time: Duration| format!("{:.2} ms", time.as_secs_f64() * 1000.0);
-    println!(
-        "| {label} | {review} | {} | {} | {} | {} MB |",
-        ms(cpu),
-        ms(percentile(50)),
-        ms(percentile(99)),
-        server.resident_megabytes()?
-    );
     Ok(())
+}
+
+pub fn constraints(library: &Path) -> Result<()> {
+    let (folder, file) = (tempfile::tempdir()?, repository("benches/inputs/twenty-constraints.yaml"));
+    let found = walkdir::WalkDir::new(library.join("library")).into_iter().collect::<Result<Vec<_>, _>>()?;
+    let templates = found.iter().filter(|entry| entry.file_name() == "template.yaml");
+    let templates = templates.map(|entry| opa::read_yaml(entry.path())).collect::<Result<Vec<_>>>()?;
+    let mut pairs = Vec::new();
+    for document in std::fs::read_to_string(&file)?.split("---\n").skip(1) {
+        std::fs::write(folder.path().join("constraint.yaml"), document)?;
+        let constraint = opa::read_yaml(&folder.path().join("constraint.yaml"))?;
+        let kind = text(&constraint, "/kind")?;
+        let template =
+            templates.iter().find(|template| text(template, "/spec/crd/spec/names/kind").is_ok_and(|own| own == kind));
+        pairs.push((constraint.clone(), template.with_context(|| format!("there is no template for {kind}"))?.clone()));
+    }
+    // Where a template has both, Parapet runs its CEL, as Gatekeeper does.
+    let mut contenders = Vec::new();
+    for (name, keeps_cel) in [("", true), (", Rego only", false)] {
+        let path = folder.path().join(format!("{keeps_cel}.yaml"));
+        let document = |(_, template): &(Value, Value)| {
+            let mut template = template.clone();
+            let blocks = template.pointer_mut("/spec/targets/0/code").and_then(Value::as_array_mut);
+            blocks
+                .into_iter()
+                .for_each(|blocks| blocks.retain(|block| keeps_cel || block.pointer("/source/rego").is_some()));
+            format!("---\n{template}\n")
+        };
+        std::fs::write(&path, pairs.iter().map(document).collect::<String>())?;
+        contenders.extend(variants(name, &format!("--policies {} --policies {file}", path.display())));
+    }
+    let reviews = vec![recorded("pod-create-compliant")?; 4000];
+    compare(
+        "Twenty Gatekeeper constraints, one Pod again and again",
+        &reviews,
+        Opa::with_constraints(&pairs)?,
+        &contenders,
+    )
+}
+
+fn compare(title: &str, reviews: &[String], opa: Opa, contenders: &Contenders) -> Result<()> {
+    table(title, &COLUMNS);
+    let baseline = measure("OPA", &opa.process, &Load::new(&opa.url, &opa.authority())?, reviews, None)?;
+    drop(opa);
+    for (name, flags) in contenders {
+        let parapet = Parapet::start(&format!("--mode enforce --roles admission,hub {flags}"))?;
+        let load = Load::new(parapet.url("admission")?, &parapet.authority())?;
+        measure(name, &parapet.process, &load, reviews, Some(baseline))?;
+    }
+    Ok(())
+}
+
+/// Prints a row, and gives the reviews a second. No review is sent twice.
+fn measure(name: &str, server: &Process, load: &Load, reviews: &[String], baseline: Option<f64>) -> Result<f64> {
+    load.run(&[recorded("pod-create-bare")?], 1, false).with_context(|| format!("{name} must deny a bare Pod"))?;
+    let (warm_up, rest) = reviews.split_at(reviews.len() / 20);
+    let (alone, together) = rest.split_at(reviews.len() / 10);
+    load.run(warm_up, CONNECTIONS, true)?;
+    let median = percentile(&load.run(alone, 1, true)?.each, 50);
+    let before = server.cpu()?;
+    let timings = load.run(together, CONNECTIONS, true)?;
+    let cpu = (server.cpu()? - before) / u32::try_from(together.len())?;
+    let rate = together.len() as f64 / timings.all.as_secs_f64();
+    println!(
+        "| {name} | {rate:.0} | {:.1} | {} | {} | {} | {} |",
+        rate / baseline.unwrap_or(rate),
+        millis(percentile(&timings.each, 99)),
+        millis(median),
+        millis(cpu),
+        server.megabytes("VmHWM")?
+    );
+    Ok(rate)
 }

@@ -1,19 +1,19 @@
 //! The time that `parapet check` takes over a large repository, under the default packs.
 
-use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
+use crate::support::parapet::{self, VARIANTS};
+use crate::support::{recorded, table};
+
 const NAMESPACES: usize = 100;
 const APPS: usize = 100;
 
-fn main() -> Result<()> {
+pub fn run() -> Result<()> {
     let folder = tempfile::tempdir()?;
-    let review =
-        std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/reviews/deployment-create-bare.json"))?;
-    let review: Value = serde_json::from_slice(&review)?;
+    let review: Value = serde_json::from_str(&recorded("deployment-create-bare")?)?;
     let spec = review.pointer("/request/object/spec").context("the review has no object")?;
     for namespace in 0..NAMESPACES {
         let manifest = |app| {
@@ -25,12 +25,12 @@ fn main() -> Result<()> {
         };
         std::fs::write(folder.path().join(format!("{namespace}.yaml")), (0..APPS).map(manifest).collect::<String>())?;
     }
-    let started = Instant::now();
-    let output =
-        Command::new(env!("CARGO_BIN_EXE_parapet")).args(["check", "."]).current_dir(&folder).env_clear().output()?;
-    let elapsed = started.elapsed();
-    ensure!(output.status.code() == Some(1), "expected denials: {}", String::from_utf8_lossy(&output.stderr));
-    let summary = String::from_utf8_lossy(&output.stdout).lines().last().unwrap_or_default().to_owned();
-    println!("{} violating Deployments in {elapsed:.1?}: {summary}", NAMESPACES * APPS);
+    table("`check` on 10,000 bare Deployments of one template", &["Command", "Seconds"]);
+    for (name, flag) in VARIANTS {
+        let started = Instant::now();
+        let output = parapet::command(&format!("check . {flag}")).current_dir(&folder).output()?;
+        ensure!(output.status.code() == Some(1), "expected denials: {}", String::from_utf8_lossy(&output.stderr));
+        println!("| {name} | {:.1} |", started.elapsed().as_secs_f64());
+    }
     Ok(())
 }

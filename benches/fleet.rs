@@ -3,13 +3,13 @@
 //! It uses the empty PostgreSQL database at `PARAPET_DATABASE_URL`, else SQLite. The clusters are
 //! simulated: each is enrolled, and delivers with its own credential what an audit would.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use reqwest::blocking::Client;
 use serde_json::{Value, json};
+
+use crate::support::parapet::Parapet;
+use crate::support::{table, text};
 
 const CLUSTERS: usize = 1000;
 const SUBJECTS: usize = 250;
@@ -18,42 +18,6 @@ const POLICIES: usize = 20;
 const PROFILES: (usize, usize) = (25, 2000);
 const SENDERS: usize = 4;
 const ASKINGS: usize = 11;
-
-struct Hub {
-    process: Child,
-    url: String,
-    client: Client,
-}
-
-impl Drop for Hub {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-    }
-}
-
-impl Hub {
-    fn post(&self, token: &str, path: &str, body: &Value) -> Result<Value> {
-        Ok(self
-            .client
-            .post(format!("{}{path}", self.url))
-            .bearer_auth(token)
-            .json(body)
-            .send()?
-            .error_for_status()?
-            .json()?)
-    }
-
-    fn get(&self, token: &str, path: &str) -> Result<Vec<u8>> {
-        Ok(self
-            .client
-            .get(format!("{}{path}", self.url))
-            .bearer_auth(token)
-            .send()?
-            .error_for_status()?
-            .bytes()?
-            .into())
-    }
-}
 
 /// About one result in ten.
 fn fails(profile: usize, policy: usize) -> bool {
@@ -92,31 +56,14 @@ fn records(cluster: usize) -> Value {
     (1..).zip(reports).map(|(number, report)| json!([number, {"audit": {"cluster": "", "at": jiff::Timestamp::now(), "report": report}}])).collect()
 }
 
-fn main() -> Result<()> {
-    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-    let folder = tempfile::tempdir()?;
-    let mut command = Command::new(env!("CARGO_BIN_EXE_parapet"));
-    command
-        .args("serve --roles hub --hub-listen 127.0.0.1:0 --http-listen 127.0.0.1:0".split(' '))
-        .current_dir(&folder);
-    let client = Client::builder().no_proxy().timeout(Duration::from_secs(120)).build()?;
-    let mut hub = Hub { process: command.stdout(Stdio::piped()).spawn()?, url: String::new(), client };
-    BufReader::new(hub.process.stdout.take().context("the hub has no output")?)
-        .lines()
-        .next()
-        .context("the hub did not start")??;
-    let card: Value = serde_json::from_slice(&std::fs::read(folder.path().join(".parapet/hub.json"))?)?;
-    let text = |value: &Value, key| {
-        value.get(key).and_then(Value::as_str).map(String::from).with_context(|| format!("no {key} in {value}"))
-    };
-    let admin = text(&card, "token")?;
-    hub.url = text(&card, "url")? + "/api/v1";
-
+pub fn run() -> Result<()> {
+    let hub = Parapet::start("--roles hub")?;
+    let admin = hub.admin_token()?;
     let started = Instant::now();
     let send = |first: usize| {
         (first..CLUSTERS).step_by(SENDERS).try_for_each(|cluster| {
             let member = json!({"name": format!("cluster-{cluster}"), "path": format!("acme/unit-{}/account-{}", cluster % 10, cluster % 100)});
-            let secret = text(&hub.post(&admin, "/fleet/clusters", &member)?, "secret")?;
+            let secret = text(&hub.post(&admin, "/fleet/clusters", &member)?, "/secret")?.to_owned();
             hub.post(&secret, "/records", &json!({"outbox": "audit", "lost": 0, "records": records(cluster)})).map(drop)
         })
     };
@@ -125,7 +72,7 @@ fn main() -> Result<()> {
         senders.into_iter().try_for_each(|sender| sender.join().ok().context("a sender crashed")?)
     })?;
     let (seconds, findings) = (started.elapsed().as_secs_f64(), CLUSTERS * SUBJECTS * POLICIES);
-    let stored: Value = serde_json::from_slice(&hub.get(&admin, "/findings?result=all&limit=0")?)?;
+    let stored = hub.get("/findings?result=all&limit=0")?;
     ensure!(stored.get("total") == Some(&json!(findings)), "the hub holds {stored}");
     println!(
         "{findings} findings of {CLUSTERS} clusters taken in within {seconds:.0} s: {:.0} a second",
@@ -134,7 +81,7 @@ fn main() -> Result<()> {
 
     // PostgreSQL gathers its statistics about once a minute.
     std::thread::sleep(Duration::from_secs(if std::env::var_os("PARAPET_DATABASE_URL").is_some() { 65 } else { 0 }));
-    println!("| Question | Median | Slowest |\n|---|---|---|");
+    table("A hub with 1,000 clusters", &["Question", "Median", "Slowest"]);
     for path in [
         "/status",
         "/fleet",
@@ -150,7 +97,7 @@ fn main() -> Result<()> {
     ] {
         let time = |_| {
             let asked = Instant::now();
-            hub.get(&admin, path).map(|_| asked.elapsed().as_millis())
+            hub.get(path).map(|_| asked.elapsed().as_millis())
         };
         let mut times = (0..ASKINGS).map(time).collect::<Result<Vec<_>>>()?;
         times.sort_unstable();
