@@ -12,7 +12,7 @@ use tokio::task::{AbortHandle, JoinSet};
 
 use super::watch::Watched;
 use super::{Cluster, discovery};
-use crate::engine::{Fields, Inventory, SyncState, Value};
+use crate::engine::{Fields, Inventory, Parts, SyncState, Value};
 use crate::policy::{KindPattern, Kinds, ResourceType};
 
 /// Twice the longest wait between a watch's attempts.
@@ -59,6 +59,7 @@ pub struct Cache {
     health: Mutex<HashMap<String, Health>>,
     listed: watch::Sender<()>,
     observers: RwLock<Vec<Observer>>,
+    parts: Mutex<Parts>,
 }
 
 impl Cache {
@@ -72,6 +73,7 @@ impl Cache {
             health: Mutex::default(),
             listed: watch::Sender::default(),
             observers: RwLock::default(),
+            parts: Mutex::default(),
         }))
     }
 
@@ -85,6 +87,12 @@ impl Cache {
         if matches!(change, Change::Listed(_)) {
             self.listed.send_replace(());
         }
+    }
+
+    /// The object as it should be kept. What is unchanged is shared, so a relist does not double the memory.
+    pub(super) fn compact(&self, key: &str, object: &Value) -> Value {
+        let held = self.inventory.get(key, object.namespace(), object.name()).unwrap_or(Value::Undefined);
+        self.parts.lock().share(object, &held)
     }
 
     pub(super) fn replace(&self, key: &str, objects: Vec<Value>, managers: Managers) {

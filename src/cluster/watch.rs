@@ -9,7 +9,7 @@ use kube::runtime::watcher::{self, Event};
 
 use super::cache::Cache;
 use super::stored::Stored;
-use crate::engine::{Fields, SyncState, Value};
+use crate::engine::{Fields, SyncState};
 use crate::policy::{Kinds, ResourceType};
 
 const FIRST_PAGE_TIMEOUT: Duration = Duration::from_secs(30);
@@ -62,7 +62,7 @@ pub async fn follow(cache: Arc<Cache>, watched: Watched) {
                         Event::Init => (listed, managers) = Default::default(),
                         Event::InitApply(stored) => {
                             let manager = stored.manager.clone();
-                            let object = reuse_unchanged(&cache, &key, stored.into_value(&resource));
+                            let object = cache.compact(&key, &stored.into_value(&resource));
                             managers.insert(object.uid().into(), manager);
                             listed.push(object);
                         }
@@ -71,7 +71,11 @@ pub async fn follow(cache: Arc<Cache>, watched: Watched) {
                         }
                         Event::Apply(stored) => {
                             delay = FIRST_DELAY;
-                            cache.apply(&watched, stored.manager.clone(), &stored.into_value(&resource));
+                            cache.apply(
+                                &watched,
+                                stored.manager.clone(),
+                                &cache.compact(&key, &stored.into_value(&resource)),
+                            );
                         }
                         Event::Delete(stored) => cache.delete(&watched, &stored.into_value(&resource)),
                     }
@@ -98,14 +102,6 @@ pub async fn follow(cache: Arc<Cache>, watched: Watched) {
             }
         }
     }
-}
-
-/// During a relist, shares what has not changed, so that memory does not double.
-fn reuse_unchanged(cache: &Cache, key: &str, listed: Value) -> Value {
-    let same = |held: &Value| {
-        held.uid() == listed.uid() && held.at("metadata.resourceVersion") == listed.at("metadata.resourceVersion")
-    };
-    cache.inventory.get(key, listed.namespace(), listed.name()).filter(same).unwrap_or(listed)
 }
 
 fn status_of(error: &watcher::Error) -> (u16, String) {
