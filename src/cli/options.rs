@@ -99,6 +99,9 @@ pub struct EngineOptions {
     /// The longest that one policy may take on one object
     #[arg(long, value_name = "DURATION", default_value = "1s", value_parser = duration)]
     policy_timeout: Duration,
+    /// Run each policy every time, even if all that it reads is as it was in an earlier run
+    #[arg(long)]
+    no_verdict_reuse: bool,
     /// The longest that an answer from a service or a registry is reused, and how often the audit asks again
     #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration)]
     lookup_ttl: Duration,
@@ -191,6 +194,7 @@ impl EngineOptions {
             imports: ImportSettings { resources: self.resources.clone(), main_resources: self.main_resources.clone() },
             audit_only: false,
             policy_timeout: self.policy_timeout,
+            reuses_verdicts: !self.no_verdict_reuse,
             lookup_ttl: self.lookup_ttl,
             peers: Vec::new(),
             revision: None,

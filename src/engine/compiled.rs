@@ -80,6 +80,11 @@ impl CompiledPolicy {
         value.map(|value| json::from_value(&value)).unwrap_or_default()
     }
 
+    /// Whether it is Rego that runs every time, because what it reads cannot be determined.
+    pub fn defeats_reuse(&self) -> bool {
+        matches!(&self.rule, Rule::Rego(program) if !program.is_reusable())
+    }
+
     /// The strongest mode that an imported policy asks for.
     pub fn ceiling(&self) -> Mode {
         self.document.import.as_ref().map_or(Mode::Enforce, |import| import.ceiling)

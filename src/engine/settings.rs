@@ -31,6 +31,7 @@ pub struct Settings {
     pub policy_labels: BTreeMap<String, String>,
     pub audit_only: bool,
     pub policy_timeout: Duration,
+    pub reuses_verdicts: bool,
     /// The longest that an answer from outside is relied on.
     pub lookup_ttl: Duration,
     /// All the clusters that are judged together, this one included; empty if it is alone.
@@ -56,6 +57,7 @@ impl Default for Settings {
             policy_labels: BTreeMap::new(),
             audit_only: false,
             policy_timeout: Duration::from_secs(1),
+            reuses_verdicts: true,
             lookup_ttl: Duration::from_secs(300),
             peers: Vec::new(),
             revision: None,

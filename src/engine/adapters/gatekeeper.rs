@@ -3,7 +3,7 @@
 use super::{Rule, Ruled};
 use crate::engine::input::Scene;
 use crate::engine::rego::Run;
-use crate::engine::{CompiledPolicy, Evaluation, Fields, Value, Violation, json, object};
+use crate::engine::{CompiledPolicy, Evaluation, Fields, Value, json, object};
 use crate::policy::Operation;
 use crate::policy::import::Format;
 
@@ -16,10 +16,7 @@ impl Evaluation<'_> {
             && scope != if self.request.resource.namespaced { "Cluster" } else { "Namespaced" }
             && source != if scene.is_template { "Original" } else { "Generated" };
         match &policy.rule {
-            Rule::Rego(program) if fits => {
-                let found = program.evaluate("violation", &self.gatekeeper_input(policy, scene, review)?, run)?;
-                Ok(Some(Violation::read_all(&found)?.into()))
-            }
+            Rule::Rego(program) if fits => self.run_rego(program, &self.gatekeeper_input(policy, scene, review)?, run),
             Rule::Cel(checks) if fits => {
                 let mut params = json::to_value(constraint);
                 params.set("spec.parameters", scene.parameters.clone());

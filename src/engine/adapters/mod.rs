@@ -14,7 +14,7 @@ use super::effects::Changer;
 use super::input::Scene;
 use super::outside::ImageRules;
 use super::pattern::Patterns;
-use super::rego::{Dialect, Program, Reads, Run};
+use super::rego::{Dialect, Program, Reads, Run, VIOLATION};
 use super::{CompiledPolicy, Evaluation, Fields, Value, Violation, object};
 use crate::policy::import::{Code, Format};
 use crate::policy::{Effect, Operation, Policy, Problem, RegoModule};
@@ -68,7 +68,7 @@ impl Rule {
         };
         let rego = |module, libraries: &[RegoModule], dialect| {
             let program = Program::compile(module, libraries, dialect)?;
-            program.require_rule("violation").map(|()| program)
+            program.require_rule(VIOLATION).map(|()| program)
         };
         match (
             policy.import.as_ref().map(|import| &import.format),
@@ -108,9 +108,7 @@ impl Evaluation<'_> {
             (Some(Format::ComplianceFramework { resources }), Rule::Rego(program)) => {
                 self.as_compliance_framework(policy, resources, program, scene, run)
             }
-            (_, Rule::Rego(program)) => {
-                Ok(Some(Violation::read_all(&program.evaluate("violation", &self.input(policy, scene)?, run)?)?.into()))
-            }
+            (_, Rule::Rego(program)) => self.run_rego(program, &self.input(policy, scene)?, run),
             (_, Rule::Changer(_) | Rule::Images(_)) => Ok(None),
             (_, Rule::Patterns(patterns)) => Ok(Some(patterns.violations(&self.input(policy, scene)?)?.into())),
             (_, Rule::Cel(checks)) => {
@@ -170,6 +168,11 @@ impl Evaluation<'_> {
             ("object", if scene.operation == Operation::Delete { Value::Null } else { new.clone() }),
             ("oldObject", or_null(old)),
         ])
+    }
+
+    fn run_rego(&self, program: &Program, input: &Value, run: Run) -> Ruled {
+        let found = program.violations(input, run, self.set.settings.reuses_verdicts)?;
+        Ok(Some(Violation::read_all(&found)?.into()))
     }
 
     fn run_cel(&self, checks: &Checks, review: &Value, more: &[(&str, &Value)], run: Run) -> Ruled {

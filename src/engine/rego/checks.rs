@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use regorus::unstable::{AssignOp, Expr, Literal, Module, Rule, RuleHead, Span};
 
 use super::builtins;
-use super::syntax::{self, Node, Path};
+use super::syntax::{self, Node, Path, imports, package};
 use crate::policy::{Problem, RegoModule};
 
 /// What the modules of one program define.
@@ -14,19 +14,6 @@ pub struct Definitions {
     rules: BTreeMap<Path, BTreeSet<String>>,
     /// Each function's whole path from `data`, and how many arguments it takes.
     functions: BTreeMap<Path, usize>,
-}
-
-fn package(module: &Module) -> Path {
-    ["data".to_owned()].into_iter().chain(syntax::constant_path(&module.package.refr).unwrap_or_default()).collect()
-}
-
-/// Each import's local name and its path.
-fn imports(module: &Module) -> impl Iterator<Item = (String, Path)> {
-    module.imports.iter().filter_map(|import| {
-        let path = syntax::constant_path(&import.refr)
-            .filter(|path| path.first().is_some_and(|root| root == "data" || root == "input"))?;
-        Some((import.r#as.as_ref().map(|name| name.text().to_owned()).or_else(|| path.last().cloned())?, path))
-    })
 }
 
 impl Definitions {
@@ -56,6 +43,22 @@ impl Definitions {
             .flatten()
             .cloned()
             .chain(imports(module).map(|(name, _)| name))
+            .collect()
+    }
+
+    /// The imports of whole packages that no variable of the module could hide, as local name and path.
+    pub fn package_imports(&self, module: &Module) -> BTreeMap<String, String> {
+        let own = self.rules.get(&package(module));
+        let is_hidden = |name: &String| {
+            own.is_some_and(|rules| rules.contains(name))
+                || module.policy.iter().map(|rule| Variables::of(rule)).any(|variables| {
+                    variables.bound.contains(name.as_str()) || variables.declared.contains(name.as_str())
+                })
+        };
+        let is_plain = |part: &String| part.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        imports(module)
+            .filter(|(name, path)| self.rules.contains_key(path) && path.iter().all(is_plain) && !is_hidden(name))
+            .map(|(name, path)| (name, path.join(".")))
             .collect()
     }
 
@@ -163,14 +166,7 @@ impl Definitions {
 
 /// The variables that nothing in the rule could bind. Scopes are ignored, so none is named wrongly.
 fn unbound_variables(rule: &Rule) -> Vec<&Span> {
-    let mut walk = Variables::default();
-    if let Rule::Spec { head: RuleHead::Func { args, .. }, .. } = rule {
-        args.iter().for_each(|argument| walk.bind(argument));
-    }
-    let is_head = |expr: &Expr| std::ptr::eq(expr, syntax::rule_reference(rule));
-    syntax::rule_parts(rule)
-        .iter()
-        .for_each(|part| walk.visit(part, !matches!(part, Node::Expr(expr) if is_head(expr))));
+    let walk = Variables::of(rule);
     walk.used.into_iter().filter(|variable| !walk.bound.contains(variable.text())).collect()
 }
 
@@ -178,9 +174,23 @@ fn unbound_variables(rule: &Rule) -> Vec<&Span> {
 struct Variables<'a> {
     used: Vec<&'a Span>,
     bound: BTreeSet<&'a str>,
+    /// By `some`, which gives no value.
+    declared: BTreeSet<&'a str>,
 }
 
 impl<'a> Variables<'a> {
+    fn of(rule: &'a Rule) -> Self {
+        let mut walk = Self::default();
+        if let Rule::Spec { head: RuleHead::Func { args, .. }, .. } = rule {
+            args.iter().for_each(|argument| walk.bind(argument));
+        }
+        let is_head = |expr: &Expr| std::ptr::eq(expr, syntax::rule_reference(rule));
+        syntax::rule_parts(rule)
+            .iter()
+            .for_each(|part| walk.visit(part, !matches!(part, Node::Expr(expr) if is_head(expr))));
+        walk
+    }
+
     fn bind(&mut self, pattern: &'a Expr) {
         match pattern {
             Expr::Var { span, .. } => self.bound.extend([span.text()]),
@@ -216,7 +226,7 @@ impl<'a> Variables<'a> {
 
     fn visit_literal(&mut self, literal: &'a Literal) {
         match literal {
-            Literal::SomeVars { .. } => {}
+            Literal::SomeVars { vars, .. } => self.declared.extend(vars.iter().map(Span::text)),
             Literal::SomeIn { key, value, collection, .. } => {
                 key.iter().chain([value]).for_each(|pattern| self.bind(pattern));
                 self.visit(&Node::Expr(collection), true);

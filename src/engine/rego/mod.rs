@@ -2,7 +2,9 @@
 
 mod builtins;
 mod checks;
+mod footprint;
 mod reads;
+mod reuse;
 mod rewrite;
 mod syntax;
 
@@ -18,11 +20,15 @@ use regorus::{Engine, LimitError, PolicyLengthConfig, Source};
 
 pub use builtins::compile_regex;
 use checks::Definitions;
+use footprint::Footprint;
 pub use reads::Reads;
+use reuse::Results;
 pub use rewrite::Dialect;
 
 use super::Value;
 use crate::policy::{Problem, RegoModule};
+
+pub const VIOLATION: &str = "violation";
 
 /// Interpreter steps between looks at the timer. A step can be a builtin working on megabytes.
 const CHECK_INTERVAL: NonZeroU32 = NonZeroU32::MIN.saturating_add(31);
@@ -48,6 +54,8 @@ pub struct Program {
     modules: Vec<RegoModule>,
     rules: Vec<String>,
     reads: Reads,
+    /// Of `violation`; `None` if what it reads cannot be determined.
+    results: Option<Results>,
 }
 
 impl Program {
@@ -69,10 +77,7 @@ impl Program {
         for (index, ((module, text), tree)) in modules.iter().zip(&texts).zip(&parsed).enumerate() {
             definitions.check(tree, module)?;
             engine
-                .add_policy(
-                    index.to_string(),
-                    rewrite::semantics::rewrite(text, tree, &definitions.globals(tree), dialect),
-                )
+                .add_policy(index.to_string(), rewrite::semantics::rewrite(text, tree, &definitions, dialect))
                 .map_err(problem)?;
         }
         let called: BTreeSet<String> =
@@ -82,7 +87,10 @@ impl Program {
             .map_err(problem)?;
         let own = parsed.iter().zip(&modules).filter(|(_, module)| module.package() == main.package());
         let rules = own.flat_map(|(module, _)| syntax::rule_names(module)).collect();
-        Ok(Self { engine, package: main.package().into(), reads: Reads::of_modules(&parsed, &modules), modules, rules })
+        let violation = parsed.first().map(|main| [syntax::package(main), vec![VIOLATION.into()]].concat());
+        let results = violation.and_then(|path| Footprint::of(engine.get_modules(), &path)).map(Results::new);
+        let reads = Reads::of_modules(&parsed, &modules);
+        Ok(Self { engine, package: main.package().into(), reads, modules, rules, results })
     }
 
     pub fn reads(&self) -> &Reads {
@@ -101,6 +109,19 @@ impl Program {
                 .hint(format!("write `{name} contains \"message\" if {{ … }}`"))),
             _ => Ok(()),
         }
+    }
+
+    /// The value of `violation`, from an earlier run if `may_reuse` and one is known to give the same.
+    pub fn violations(&self, input: &Value, run: Run, may_reuse: bool) -> Result<Value, String> {
+        let evaluate = || self.evaluate(VIOLATION, input, run);
+        match self.results.as_ref().filter(|_| may_reuse) {
+            Some(results) => results.get_or(input, evaluate),
+            None => evaluate(),
+        }
+    }
+
+    pub fn is_reusable(&self) -> bool {
+        self.results.is_some()
     }
 
     pub fn evaluate(&self, rule: &str, input: &Value, run: Run) -> Result<Value, String> {

@@ -1,6 +1,6 @@
 //! Questions answered by walking a module's syntax tree.
 
-use regorus::unstable::{Expr, Literal, Module, Query, Rule, RuleHead};
+use regorus::unstable::{Expr, Literal, Module, Query, Rule, RuleHead, Span};
 
 use crate::engine::Fields;
 
@@ -24,8 +24,31 @@ pub fn constant_path(expr: &Expr) -> Option<Path> {
     Some(path)
 }
 
-fn string_literal(expr: &Expr) -> Option<&str> {
+pub fn string_literal(expr: &Expr) -> Option<&str> {
     if let Expr::String { value, .. } | Expr::RawString { value, .. } = expr { value.text() } else { None }
+}
+
+/// The `a` of `a.b[c]`.
+pub fn root_variable(expr: &Expr) -> Option<&Span> {
+    match expr {
+        Expr::Var { span, .. } => Some(span),
+        Expr::RefDot { refr, .. } | Expr::RefBrack { refr, .. } => root_variable(refr),
+        _ => None,
+    }
+}
+
+/// With `data` in front.
+pub fn package(module: &Module) -> Path {
+    ["data".to_owned()].into_iter().chain(constant_path(&module.package.refr).unwrap_or_default()).collect()
+}
+
+/// Each import's local name and its path.
+pub fn imports(module: &Module) -> impl Iterator<Item = (String, Path)> {
+    module.imports.iter().filter_map(|import| {
+        let path = constant_path(&import.refr)
+            .filter(|path| path.first().is_some_and(|root| root == "data" || root == "input"))?;
+        Some((import.r#as.as_ref().map(|name| name.text().to_owned()).or_else(|| path.last().cloned())?, path))
+    })
 }
 
 /// Everything under `input` or `data` that the module may read, through its imports too.
@@ -73,12 +96,16 @@ pub fn called_functions(module: &Module) -> Vec<String> {
 pub fn rule_names(module: &Module) -> Vec<String> {
     let mut names = Vec::new();
     for rule in &module.policy {
-        let name = rule_reference(rule).span().text().split(['.', '[']).next().unwrap_or_default().to_owned();
+        let name = rule_name(rule);
         if !names.contains(&name) {
             names.push(name);
         }
     }
     names
+}
+
+pub fn rule_name(rule: &Rule) -> String {
+    root_variable(rule_reference(rule)).map(|name| name.text().to_owned()).unwrap_or_default()
 }
 
 pub fn rule_reference(rule: &Rule) -> &Expr {

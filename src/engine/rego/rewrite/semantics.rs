@@ -1,19 +1,20 @@
 //! Rewrites constructs to which regorus gives another meaning than OPA does.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use regorus::unstable::{ArithOp, AssignOp, BinOp, BoolOp, Expr, Literal, LiteralStmt, Module, Query, Span};
 
 use super::Dialect;
 use super::tokens::{Token, flatten, splice, tokens};
+use crate::engine::rego::checks::Definitions;
 use crate::engine::rego::syntax::{self, Node};
 
 type Edit = (Range<usize>, String);
 
-/// `globals` are the names that stand for rules, which unlike local variables can be undefined.
-pub fn rewrite(source: &str, module: &Module, globals: &BTreeSet<String>, dialect: Dialect) -> String {
-    let mut rewriter = Rewriter { source, tokens: tokens(source), globals, dialect, fresh: 0 };
+pub fn rewrite(source: &str, module: &Module, definitions: &Definitions, dialect: Dialect) -> String {
+    let (globals, packages) = (definitions.globals(module), definitions.package_imports(module));
+    let mut rewriter = Rewriter { source, tokens: tokens(source), globals, packages, dialect, fresh: 0 };
     let edits =
         module.policy.iter().flat_map(|rule| syntax::rule_parts(rule)).flat_map(|part| rewriter.edits(&part)).collect();
     splice(source, 0..source.len(), edits)
@@ -22,7 +23,10 @@ pub fn rewrite(source: &str, module: &Module, globals: &BTreeSet<String>, dialec
 struct Rewriter<'a> {
     source: &'a str,
     tokens: Vec<Token<'a>>,
-    globals: &'a BTreeSet<String>,
+    /// The names that stand for rules, which unlike local variables can be undefined.
+    globals: BTreeSet<String>,
+    /// The path of each imported package.
+    packages: BTreeMap<String, String>,
     dialect: Dialect,
     fresh: usize,
 }
@@ -44,6 +48,10 @@ impl Rewriter<'_> {
     /// OPA makes a failed operator undefined, where regorus stops the whole evaluation.
     fn edits_in(&mut self, expr: &Expr) -> Vec<Edit> {
         let (operator, lhs, rhs) = match expr {
+            // Through an import regorus evaluates every rule of the package, wanted or not.
+            Expr::Var { span, .. } => {
+                return self.packages.get(span.text()).map(|path| (range(span), path.clone())).into_iter().collect();
+            }
             Expr::ArithExpr { op, lhs, rhs, .. } if self.dialect.is_lenient => match op {
                 ArithOp::Add => ("add", lhs, rhs),
                 ArithOp::Sub => ("sub", lhs, rhs),

@@ -1,0 +1,166 @@
+use std::time::Duration;
+
+use jiff::Timestamp;
+use rand::rngs::StdRng;
+use rand::seq::{IndexedRandom, IteratorRandom};
+use rand::{RngExt, SeedableRng};
+use serde_json::json;
+
+use super::programs;
+use crate::engine::json::to_value;
+use crate::engine::rego::{Dialect, Program, Run, VIOLATION};
+use crate::policy::{Effect, Json, RegoModule, library, yaml};
+
+const RUN: Run = Run { now: Timestamp::UNIX_EPOCH, limit: Duration::from_secs(60) };
+
+fn compile(rules: &str) -> Program {
+    Program::compile(&RegoModule::new("policy.rego", &format!("package policy\n{rules}")), &[], Dialect::default())
+        .unwrap()
+}
+
+/// Whether a result was reused. It must be what plain evaluation gives.
+#[track_caller]
+fn is_reused(program: &Program, input: &Json) -> bool {
+    let (value, mut ran) = (to_value(input), false);
+    let plain = program.evaluate(VIOLATION, &value, RUN);
+    let given = program.results.as_ref().unwrap().get_or(&value, || {
+        ran = true;
+        plain.clone()
+    });
+    let source: Vec<&str> = program.modules.iter().map(|module| &*module.text).collect();
+    assert_eq!(given, plain, "for {input} and\n{}", source.join("\n"));
+    !ran
+}
+
+/// Changes one thing, somewhere.
+fn disturb(value: &mut Json, random: &mut StdRng, replacement: &mut dyn FnMut(&mut StdRng) -> Json) {
+    let (descends, removes) = (random.random_ratio(9, 10), random.random_ratio(1, 12));
+    match value {
+        Json::Object(fields) if removes => {
+            fields.keys().choose(random).cloned().into_iter().for_each(|key| drop(fields.remove(&key)))
+        }
+        Json::Array(items) if removes => drop(items.pop()),
+        Json::Object(fields) if descends && !fields.is_empty() => {
+            disturb(fields.values_mut().choose(random).unwrap(), random, replacement)
+        }
+        Json::Array(items) if descends && !items.is_empty() => {
+            disturb(items.iter_mut().choose(random).unwrap(), random, replacement)
+        }
+        _ => *value = replacement(random),
+    }
+}
+
+/// All of its leaves are equal, so that one change can part values that were the same.
+fn tree(random: &mut StdRng) -> Json {
+    let depth = *[0, 1, 1, 1, 2, 2, 3].choose(random).unwrap();
+    let wrap = |inner: Json, _| if random.random_ratio(1, 4) { json!([inner, inner]) } else { json!({"a": inner, "b": inner}) };
+    (0..depth).fold(json!("a"), wrap)
+}
+
+#[test]
+fn a_random_program_gives_what_plain_evaluation_gives() {
+    let (mut random, mut programs, mut reused) = (StdRng::seed_from_u64(1), 0, 0);
+    let rounds = std::env::var("PARAPET_TEST_PROGRAMS").map_or(1500, |count| count.parse().unwrap());
+    let (libraries, leaves) = ([RegoModule::new("lib.rego", programs::LIBRARY)], json!(["b", "b", "b", "%v", 1, true, false, null]));
+    for round in 0..rounds {
+        let dialect = Dialect { is_lenient: round % 2 == 0, ..Dialect::default() };
+        let compiled = Program::compile(&RegoModule::new("policy.rego", &programs::policy(&mut random)), &libraries, dialect);
+        let Some(program) = compiled.ok().filter(Program::is_reusable) else { continue };
+        programs += 1;
+        for _ in 0..6 {
+            let original = json!({"a": tree(&mut random), "b": tree(&mut random), "c": "a"});
+            is_reused(&program, &original);
+            for _ in 0..8 {
+                let mut input = original.clone();
+                disturb(&mut input, &mut random, &mut |random| leaves[random.random_range(0..8)].clone());
+                reused += usize::from(is_reused(&program, &input));
+            }
+        }
+    }
+    assert!(programs > rounds * 9 / 10 && reused > programs * 10, "{reused} results of {programs} programs were reused");
+}
+
+fn leaves(value: &Json) -> Vec<Json> {
+    match value {
+        Json::Object(fields) => fields.values().flat_map(leaves).collect(),
+        Json::Array(items) => items.iter().flat_map(leaves).collect(),
+        leaf => vec![leaf.clone()],
+    }
+}
+
+#[test]
+fn every_library_policy_gives_what_plain_evaluation_gives_on_its_disturbed_examples() {
+    let (catalog, mut random, mut reused, mut never) =
+        (library::catalog().unwrap(), StdRng::seed_from_u64(2), 0, Vec::new());
+    for policy in catalog.policies.iter().filter(|policy| policy.spec.effect() == Effect::Validate) {
+        let Some(module) = &policy.rego else { continue };
+        let program = Program::compile(module, &catalog.libraries, Dialect::default()).unwrap();
+        if !program.is_reusable() {
+            never.push(policy.name.as_str());
+            continue;
+        }
+        let suites = yaml::documents(library::file(&policy.name, "suite.yaml").unwrap(), "suite.yaml", 0).unwrap();
+        let suite = &suites[0].value["spec"];
+        let mut replacements = leaves(suite);
+        replacements.extend([json!(null), json!(true), json!(false), json!(0), json!({}), json!([])]);
+        for case in suite["cases"].as_array().unwrap() {
+            let parameter = |(name, schema): (&String, &Json)| {
+                let given = [&case["parameters"][name], &suite["parameters"][name], &schema["default"]];
+                Some((name.clone(), given.into_iter().find(|value| !value.is_null())?.clone()))
+            };
+            let objects: Json =
+                [suite, case].iter().filter_map(|part| part["context"].as_array()).flatten().cloned().collect();
+            let resources: Json =
+                policy.spec.context.iter().map(|need| (need.resource.clone(), objects.clone())).collect();
+            let original = json!({
+                "main": case["object"], "request": case["request"], "context": {"resources": resources},
+                "parameters": policy.spec.parameters.iter().filter_map(parameter).collect::<Json>(),
+            });
+            is_reused(&program, &original);
+            for part in ["main", "main", "main", "main", "main", "main", "parameters", "context"] {
+                let mut input = original.clone();
+                disturb(&mut input[part], &mut random, &mut |random| replacements.choose(random).unwrap().clone());
+                reused += usize::from(is_reused(&program, &input) && input != original);
+            }
+        }
+    }
+    assert!(reused > 1000, "only {reused} results were reused");
+    assert_eq!(never, Vec::<&str>::new());
+}
+
+#[test]
+fn a_name_that_only_goes_into_a_message_matters_only_to_a_violation() {
+    let program = compile(
+        r#"violation contains message if {
+            some container in input.containers
+            container.privileged
+            message := sprintf("%s is privileged", [container.name])
+        }"#,
+    );
+    let pod =
+        |name, image, privileged| json!({"containers": [{"name": name, "image": image, "privileged": privileged}]});
+    let asked = [("a", "x", false), ("b", "y", false), ("a", "x", true), ("a", "y", true), ("b", "y", true)];
+    let reused = asked.map(|(name, image, privileged)| is_reused(&program, &pod(name, image, privileged)));
+    assert_eq!(reused, [false, true, false, true, false]);
+}
+
+#[test]
+fn a_policy_whose_reads_cannot_be_determined_is_never_reused() {
+    for rules in [
+        "violation contains 1 if time.now_ns() > input.deadline",
+        "violation contains 1 if rand.intn(\"die\", 6) == 0",
+        "violation contains uuid.rfc4122(\"id\") if input.a",
+        "old if input.a\nviolation contains 1 if { old with input as input.before }",
+        "f(x) := f(x.a)\nviolation contains 1 if f(input)",
+    ] {
+        assert!(!compile(rules).is_reusable(), "{rules}");
+    }
+}
+
+#[test]
+fn neither_an_error_nor_the_result_for_a_large_input_is_kept() {
+    let program = compile("violation contains 1 if upper(input.text) == \"A\"");
+    for input in [json!({"text": 1}), json!({"text": "a".repeat(40_000)})] {
+        assert!(!is_reused(&program, &input) && !is_reused(&program, &input));
+    }
+}
