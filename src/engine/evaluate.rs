@@ -12,59 +12,13 @@ use super::adapters::{Rule, Ruled, Ruling};
 use super::assignment::Pinned;
 use super::input::Scene;
 use super::matching::{Target, View};
-use super::outside::{Answers, Question};
+use super::outside::Question;
 use super::rego::Run;
 use super::{
-    Assignment, Excuse, Fields, Inventory, Outcome, PolicySet, Request, Settings, SyncState, Value, Verdict, Violation,
-    exception, exemption, json, object, ownership, redact, workload,
+    Assignment, Excuse, Facts, Fields, Inventory, Outcome, PolicySet, Request, Value, Verdict, Violation, exception,
+    exemption, ownership, redact, workload,
 };
-use crate::policy::{Effect, Exception, Mode, Operation};
-
-/// What had to be looked up for one request.
-#[derive(Clone)]
-pub struct Facts {
-    /// The governing Namespace; undefined for a cluster-scoped object.
-    pub namespace: Result<Value, String>,
-    /// The object's verified owners, nearest first.
-    pub owners: Vec<Value>,
-    /// Live reads of namespace-scoped context, which replace the inventory's.
-    pub fresh: BTreeMap<String, Result<Value, String>>,
-    /// Exceptions too new to be in the policy set.
-    pub exceptions: Vec<Arc<Exception>>,
-    pub answers: Answers,
-    /// Why the request cannot be judged at all.
-    pub obstacle: Option<String>,
-}
-
-impl Facts {
-    /// From the inventory alone. A Namespace that it lacks is taken to have no labels.
-    pub fn gather(request: &Request, inventory: &Inventory, settings: &Settings) -> Self {
-        let namespace = match request.namespace.as_str() {
-            _ if request.is_namespace() => Ok(request.object.clone()),
-            "" => Ok(Value::Undefined),
-            name => match (inventory.get("namespaces", "", name), inventory.state("namespaces")) {
-                (None, SyncState::Failed(why)) => Err(why),
-                (held, _) => Ok(held.unwrap_or_else(|| Self::bare_namespace(name))),
-            },
-        };
-        let owners = ownership::claimant(request, settings).map(|claimant| inventory.owners(claimant, settings));
-        Self {
-            namespace,
-            owners: owners.unwrap_or_default(),
-            fresh: BTreeMap::new(),
-            exceptions: Vec::new(),
-            answers: Answers::new(),
-            obstacle: (request.user.is_none() && request.object.field(json::TOO_DEEP).is_present())
-                .then(|| "the object is nested too deeply to be read".into()),
-        }
-    }
-
-    pub fn bare_namespace(name: &str) -> Value {
-        let metadata =
-            object([("name", name.into()), ("labels", object([("kubernetes.io/metadata.name", name.into())]))]);
-        object([("apiVersion", "v1".into()), ("kind", "Namespace".into()), ("metadata", metadata)])
-    }
-}
+use crate::policy::{Effect, Mode, Operation};
 
 /// Told when a policy is about to run; what it gives is told how that ended.
 pub type Observer = dyn Fn(&Assignment) -> OnOutcome + Send + Sync;

@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use super::history::{self, Transition};
 use super::query::searchable;
 use super::sql::{Sql, Tx, digest, encoded, row, sql};
-use super::status::Activity;
 use super::totals::Totals;
+use super::trend::Activity;
 use super::{Authorship, Cause, Detail, Findings, Notice, PolicyResult, SubjectReport, evidence, notices};
 use crate::engine::{Subject, Verdict};
 

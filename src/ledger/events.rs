@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::history::Actor;
 use super::query::searchable;
 use super::sql::{Row, Sql, Tx, digest, encoded, sql};
-use super::status::Activity;
+use super::trend::Activity;
 use super::{
     Authorship, Breach, Change, EventType, Ledger, Notice, Occurrence, Page, Paged, Visibility, changes, notices, store,
 };

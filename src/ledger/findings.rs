@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 
 use super::query::words;
 use super::sql::{Row, Sql, sql};
-use super::totals::SUM_TOTALS;
 use super::{Detail, Ledger, Page, Paged, PolicyResult, Visibility};
 use crate::engine::{Subject, Summary, Verdict, Violation};
 use crate::policy::{FleetPath, Mode, Severity};
@@ -116,25 +115,6 @@ impl From<Results> for String {
     }
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum GroupBy {
-    Pack,
-    Control,
-    Policy,
-    Namespace,
-    App,
-    Kind,
-    Cluster,
-}
-
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct Group {
-    pub key: String,
-    #[serde(flatten)]
-    pub summary: Summary,
-}
-
 /// Sums each kind of result, over rows that stand for `n` subjects each.
 pub(super) const SUMS: &str = "CAST(COALESCE(SUM(CASE WHEN result = 'pass' THEN n END), 0) AS BIGINT) AS pass,
     CAST(COALESCE(SUM(CASE WHEN result = 'fail' THEN n END), 0) AS BIGINT) AS fail,
@@ -167,7 +147,7 @@ impl Finding {
 }
 
 impl FindingFilter {
-    fn on_subjects(&self, visibility: Visibility) -> Sql {
+    pub(super) fn on_subjects(&self, visibility: Visibility) -> Sql {
         visibility
             .clause(&self.path, &self.cluster, &self.namespace)
             .when(self.group.as_ref(), |group| sql!("AND api_group = ?", if group == "-" { "" } else { group }))
@@ -178,7 +158,7 @@ impl FindingFilter {
     }
 
     /// The `totals r` that it chooses, if it asks for nothing finer than they hold.
-    fn on_totals(&self, visibility: Visibility) -> Option<Sql> {
+    pub(super) fn on_totals(&self, visibility: Visibility) -> Option<Sql> {
         let of_subjects =
             [&self.namespace, &self.group, &self.kind, &self.name, &self.app, &self.workload, &self.search];
         let is_coarse = of_subjects.iter().all(|part| part.is_none())
@@ -193,7 +173,7 @@ impl FindingFilter {
     }
 
     /// Conditions on the results `r` of the cluster in a column.
-    fn on_results(&self, cluster: &'static str) -> Sql {
+    pub(super) fn on_results(&self, cluster: &'static str) -> Sql {
         Sql::default()
             .when(self.policy.as_ref(), |policy| sql!("AND r.policy = ?", policy))
             .when(self.binding.as_ref(), |binding| sql!("AND r.binding = ?", binding))
@@ -281,65 +261,5 @@ impl Ledger {
             any.then(sql!("OR (r.severity = ? AND s.cluster = ?)", *severity, cluster))
         });
         Ok((total, clusters.then(within).then(sql!(")")), Page { offset: page.offset - skipped, ..page }))
-    }
-
-    /// Counts of all results, worst group first.
-    pub async fn groups(
-        &self,
-        by: GroupBy,
-        filter: &FindingFilter,
-        visibility: Visibility<'_>,
-        page: Page,
-    ) -> Result<Paged<Group>> {
-        let (of_subject, key, tag) = match by {
-            GroupBy::Pack => ("cluster", "t.tag", Some("pack")),
-            GroupBy::Control => ("cluster", "t.tag", Some("control")),
-            GroupBy::Policy => ("cluster", "r.policy", None),
-            GroupBy::Cluster => ("cluster", "cluster", None),
-            GroupBy::Namespace => ("namespace", "s.part", None),
-            GroupBy::App => ("namespace || '/' || app", "s.part", None),
-            GroupBy::Kind => ("kind", "s.part", None),
-        };
-        let join = |cluster| {
-            Sql::default().when(tag, |kind| {
-                sql!("JOIN tags t ON t.cluster =")
-                    .then(sql!(cluster))
-                    .then(sql!("AND t.binding = r.binding AND t.policy = r.policy AND t.kind = ?", kind))
-            })
-        };
-        let (order, group) = (sql!("GROUP BY 1 ORDER BY fail DESC, error DESC, 1"), |row: &Row| {
-            Ok(Group { key: row.text("label")?, summary: summary(row)? })
-        });
-        if let Some(totals) = filter.on_totals(visibility).filter(|_| of_subject == "cluster") {
-            let statement = sql!("SELECT")
-                .then(sql!(key))
-                .then(sql!("AS label,"))
-                .then(sql!(SUM_TOTALS))
-                .then(sql!("FROM ("))
-                .then(totals)
-                .then(sql!(") r"))
-                .then(join("r.cluster"));
-            return Ok(page.of(self
-                .database
-                .read(statement.then(sql!("WHERE pass + fail + exempt + error > 0")).then(order), group)
-                .await?));
-        }
-        let counted = sql!("SELECT profile, cluster,")
-            .then(sql!(of_subject))
-            .then(sql!("AS part, COUNT(*) AS n FROM subjects"))
-            .then(filter.on_subjects(visibility).searching(&filter.search))
-            .then(sql!("GROUP BY 1, 2, 3"));
-        let statement = sql!("SELECT")
-            .then(sql!(key))
-            .then(sql!("AS label,"))
-            .then(sql!(SUMS))
-            .then(sql!("FROM ("))
-            .then(counted)
-            .then(sql!(") s JOIN results r ON r.profile = s.profile"))
-            .then(join("s.cluster"))
-            .then(sql!("WHERE 1 = 1"))
-            .then(filter.on_results("s.cluster"))
-            .then(order);
-        Ok(page.of(self.database.read(statement, group).await?))
     }
 }

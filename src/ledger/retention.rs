@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::Ledger;
 use super::sql::sql;
-use super::status::{ADD_ACTIVITY, SUM_ACTIVITY};
+use super::trend::{ADD_ACTIVITY, SUM_ACTIVITY};
 use crate::policy::Lifetime;
 
 const DAY: SignedDuration = SignedDuration::from_hours(24);

@@ -1,6 +1,6 @@
-//! The two signals at a glance, their trend, and the rules behind them.
+//! The two signals at a glance.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -9,14 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use super::clusters::Reporting;
 use super::findings::{SUMS, summary};
-use super::sql::{Sql, Tx, row, sql};
+use super::sql::{Sql, sql};
 use super::totals::SUM_TOTALS;
-use super::{KnownPack, Ledger, PolicyInForce, PolicyResult, Visibility};
-use crate::engine::{Subject, Summary};
-use crate::policy::{FleetPath, Json};
-
-const PERIOD_MS: i64 = 60_000;
-const TREND_POINTS: i64 = 96;
+use super::{Ledger, Visibility};
+use crate::engine::Summary;
+use crate::policy::FleetPath;
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Status {
@@ -83,75 +80,6 @@ pub struct StatusFilter {
     pub namespace: Option<String>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct TrendPoint {
-    pub at: Timestamp,
-    #[serde(flatten)]
-    pub results: Summary,
-    /// Occurrences since the point before.
-    pub events: i64,
-}
-
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct ListedPolicy {
-    pub cluster: String,
-    #[serde(flatten)]
-    pub policy: PolicyInForce,
-}
-
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct ListedException {
-    pub cluster: String,
-    pub namespace: String,
-    pub name: String,
-    #[serde(skip)]
-    pub expires_at: Option<Timestamp>,
-    /// The Exception's own fields.
-    #[serde(flatten)]
-    pub spec: Json,
-}
-
-/// Changes to the counts, gathered for one write. The trend is today's counts with these undone.
-#[derive(Default)]
-pub(super) struct Activity(BTreeMap<(i64, String, String), (Summary, i64)>);
-
-impl Activity {
-    fn entry(&mut self, at: Timestamp, cluster: &str, namespace: &str) -> &mut (Summary, i64) {
-        self.0.entry((at.as_millisecond() / PERIOD_MS * PERIOD_MS, cluster.into(), namespace.into())).or_default()
-    }
-
-    pub fn move_results(
-        &mut self,
-        at: Timestamp,
-        cluster: &str,
-        namespace: &str,
-        before: &[PolicyResult],
-        after: &[PolicyResult],
-    ) {
-        let (counts, _) = self.entry(at, cluster, namespace);
-        before.iter().for_each(|old| counts.add(old.result, -1));
-        after.iter().for_each(|new| counts.add(new.result, 1));
-    }
-
-    pub fn count_event(&mut self, at: Timestamp, subject: &Subject) {
-        self.entry(at, &subject.cluster_name, &subject.namespace).1 += 1;
-    }
-
-    pub async fn save(self, tx: &mut Tx) -> Result<()> {
-        let changed = self.0.iter().filter(|(_, counts)| **counts != Default::default());
-        let rows = changed.map(|((period, cluster, namespace), (counts, events))| {
-            row![*period, cluster, namespace, counts.pass, counts.fail, counts.exempt, counts.error, *events]
-        });
-        sql!("INSERT INTO activity VALUES").insert(rows.collect(), ADD_ACTIVITY, tx).await
-    }
-}
-
-pub(super) const ADD_ACTIVITY: &str = "ON CONFLICT (period, cluster, namespace) DO UPDATE SET
-    pass = activity.pass + excluded.pass, fail = activity.fail + excluded.fail, exempt = activity.exempt + excluded.exempt,
-    error = activity.error + excluded.error, events = activity.events + excluded.events";
-pub(super) const SUM_ACTIVITY: &str = "CAST(SUM(pass) AS BIGINT) AS pass, CAST(SUM(fail) AS BIGINT) AS fail,
-    CAST(SUM(exempt) AS BIGINT) AS exempt, CAST(SUM(error) AS BIGINT) AS error, CAST(SUM(events) AS BIGINT) AS events";
-
 impl ComplianceState {
     pub fn of(summary: &Summary, unknown: &[String]) -> Self {
         match (summary.fail, unknown.len()) {
@@ -201,7 +129,7 @@ impl Ledger {
             .unwrap_or_default())
     }
 
-    async fn summary(&self, filter: &StatusFilter, visibility: Visibility<'_>) -> Result<Summary> {
+    pub(super) async fn summary(&self, filter: &StatusFilter, visibility: Visibility<'_>) -> Result<Summary> {
         if let Some(chosen) = filter.whole_clusters(visibility) {
             let statement = sql!("SELECT").then(sql!(SUM_TOTALS)).then(sql!("FROM totals")).then(chosen);
             return Ok(self.database.read(statement, summary).await?.pop().unwrap_or_default());
@@ -267,86 +195,6 @@ impl Ledger {
             clusters: clusters.into_iter().map(describe).collect(),
             records_lost: lost.iter().sum(),
         })
-    }
-
-    /// Oldest first, ending now.
-    pub async fn trend(
-        &self,
-        filter: &StatusFilter,
-        hours: u32,
-        visibility: Visibility<'_>,
-    ) -> Result<Vec<TrendPoint>> {
-        let now = Timestamp::now();
-        let recent = visibility
-            .clause(&filter.path, &filter.cluster, &filter.namespace)
-            .then(sql!("AND period > ?", now.as_millisecond() - i64::from(hours) * 3_600_000));
-        let statement = sql!("SELECT period,")
-            .then(sql!(SUM_ACTIVITY))
-            .then(sql!("FROM activity"))
-            .then(recent)
-            .then(sql!("GROUP BY period ORDER BY period"));
-        let mut periods = self
-            .database
-            .read(statement, |row| Ok((row.number("period")?, summary(row)?, row.number("events")?)))
-            .await?;
-        let first = self
-            .database
-            .read(sql!("SELECT period FROM activity ORDER BY period LIMIT 1"), |row| row.number("period"))
-            .await?
-            .pop();
-        let Some(start) = first.map(|first| first.max(now.as_millisecond() - i64::from(hours) * 3_600_000)) else {
-            return Ok(Vec::new());
-        };
-        let step = ((now.as_millisecond() - start) / TREND_POINTS / PERIOD_MS + 1) * PERIOD_MS;
-        let (mut level, mut points, mut end) =
-            (self.summary(filter, visibility).await?, Vec::new(), now.as_millisecond());
-        while end >= start {
-            let mut point = TrendPoint { at: Timestamp::from_millisecond(end)?, results: level, events: 0 };
-            end -= step;
-            while let Some((_, change, events)) = periods.pop_if(|(period, ..)| *period > end) {
-                level = level.plus(&change, -1);
-                point.events += events;
-            }
-            points.push(point);
-        }
-        points.reverse();
-        Ok(points)
-    }
-
-    pub async fn policies(
-        &self,
-        filter: &StatusFilter,
-        visibility: Visibility<'_>,
-    ) -> Result<(Vec<ListedPolicy>, BTreeSet<KnownPack>)> {
-        let (mut policies, mut packs) = (Vec::new(), BTreeSet::new());
-        for (name, rules) in self.rules(visibility.clusters(&filter.path, &filter.cluster)).await? {
-            policies.extend(rules.policies.into_iter().map(|policy| ListedPolicy { cluster: name.clone(), policy }));
-            packs.extend(rules.packs);
-        }
-        Ok((policies, packs))
-    }
-
-    /// Soonest to expire first.
-    pub async fn exceptions(&self, filter: &StatusFilter, visibility: Visibility<'_>) -> Result<Vec<ListedException>> {
-        let mut listed = Vec::new();
-        for (cluster, rules) in self.rules(visibility.clusters(&filter.path, &filter.cluster)).await? {
-            let wanted = |namespace: &String| {
-                visibility.includes(namespace) && filter.namespace.as_ref().is_none_or(|only| only == namespace)
-            };
-            for super::ExceptionInForce { namespace, name, spec } in
-                rules.exceptions.into_iter().filter(|exception| wanted(&exception.namespace))
-            {
-                listed.push(ListedException {
-                    cluster: cluster.clone(),
-                    namespace,
-                    name,
-                    expires_at: spec.expires_at,
-                    spec: serde_json::to_value(spec)?,
-                });
-            }
-        }
-        listed.sort_by_key(|exception| exception.expires_at.unwrap_or(Timestamp::MAX));
-        Ok(listed)
     }
 }
 

@@ -4,11 +4,13 @@ mod alerts;
 mod follower;
 mod greeting;
 mod health;
+mod logging;
 mod options;
 mod reload;
 mod roles;
 mod sites;
 mod tasks;
+mod vitals;
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -37,7 +39,7 @@ const FINDINGS_DELIVERY: Duration = Duration::from_secs(2);
 const EVENTS_DELIVERY: Duration = Duration::from_secs(20);
 
 pub async fn run(mut options: Options) -> Result<Exit> {
-    options.start_logging()?;
+    logging::start(options.log_level, options.log_format)?;
     options
         .otlp_endpoint
         .iter()

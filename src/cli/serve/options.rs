@@ -1,6 +1,5 @@
 //! The flags of `parapet serve`.
 
-use std::io::IsTerminal;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -8,8 +7,6 @@ use std::time::Duration;
 use clap::Args;
 use reqwest::Url;
 use tracing::level_filters::LevelFilter;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
 
 use crate::cli::ask::HubOptions;
 use crate::cli::options::{ClusterOptions, InstallName, PolicyOptions, SiteOptions, duration};
@@ -68,9 +65,9 @@ pub struct Options {
     pub import_events: bool,
     /// error, warn, info or debug
     #[arg(long, value_name = "LEVEL", default_value = "info")]
-    log_level: LevelFilter,
+    pub log_level: LevelFilter,
     #[arg(long, default_value = "text")]
-    log_format: Format,
+    pub log_format: Format,
     /// Send traces to this OTLP/HTTP collector, such as http://collector:4318
     #[arg(long, value_name = "URL")]
     pub otlp_endpoint: Option<Url>,
@@ -256,24 +253,6 @@ impl Options {
             .chain(bound)
             .collect();
         hosts.into_iter().collect()
-    }
-
-    /// Libraries stay at warnings: their debug output can hold whole objects.
-    pub fn start_logging(&self) -> anyhow::Result<()> {
-        let filter = Targets::new()
-            .with_default(self.log_level.min(LevelFilter::WARN))
-            .with_target("parapet", self.log_level)
-            .with_target("rustls", LevelFilter::ERROR)
-            .with_target("kube_client", LevelFilter::OFF)
-            .with_target("kube_runtime", LevelFilter::OFF)
-            .with_target("sqlx::query", LevelFilter::OFF);
-        let lines =
-            tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
-        let lines = match self.log_format {
-            Format::Text => lines.with_ansi(std::io::stderr().is_terminal()).boxed(),
-            Format::Json => lines.json().flatten_event(true).boxed(),
-        };
-        Ok(tracing_subscriber::registry().with(lines).with(filter).try_init()?)
     }
 }
 

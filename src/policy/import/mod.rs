@@ -4,6 +4,7 @@
 mod admission_policy;
 mod compliance_framework;
 mod gatekeeper;
+mod gatekeeper_config;
 
 use std::collections::BTreeMap;
 

@@ -53,7 +53,9 @@ fn disturb(value: &mut Json, random: &mut StdRng, replacement: &mut dyn FnMut(&m
 /// All of its leaves are equal, so that one change can part values that were the same.
 fn tree(random: &mut StdRng) -> Json {
     let depth = *[0, 1, 1, 1, 2, 2, 3].choose(random).unwrap();
-    let wrap = |inner: Json, _| if random.random_ratio(1, 4) { json!([inner, inner]) } else { json!({"a": inner, "b": inner}) };
+    let wrap = |inner: Json, _| {
+        if random.random_ratio(1, 4) { json!([inner, inner]) } else { json!({"a": inner, "b": inner}) }
+    };
     (0..depth).fold(json!("a"), wrap)
 }
 
@@ -61,10 +63,12 @@ fn tree(random: &mut StdRng) -> Json {
 fn a_random_program_gives_what_plain_evaluation_gives() {
     let (mut random, mut programs, mut reused) = (StdRng::seed_from_u64(1), 0, 0);
     let rounds = std::env::var("PARAPET_TEST_PROGRAMS").map_or(1500, |count| count.parse().unwrap());
-    let (libraries, leaves) = ([RegoModule::new("lib.rego", programs::LIBRARY)], json!(["b", "b", "b", "%v", 1, true, false, null]));
+    let (libraries, leaves) =
+        ([RegoModule::new("lib.rego", programs::LIBRARY)], json!(["b", "b", "b", "%v", 1, true, false, null]));
     for round in 0..rounds {
         let dialect = Dialect { is_lenient: round % 2 == 0, ..Dialect::default() };
-        let compiled = Program::compile(&RegoModule::new("policy.rego", &programs::policy(&mut random)), &libraries, dialect);
+        let compiled =
+            Program::compile(&RegoModule::new("policy.rego", &programs::policy(&mut random)), &libraries, dialect);
         let Some(program) = compiled.ok().filter(Program::is_reusable) else { continue };
         programs += 1;
         for _ in 0..6 {
@@ -77,7 +81,10 @@ fn a_random_program_gives_what_plain_evaluation_gives() {
             }
         }
     }
-    assert!(programs > rounds * 9 / 10 && reused > programs * 10, "{reused} results of {programs} programs were reused");
+    assert!(
+        programs > rounds * 9 / 10 && reused > programs * 10,
+        "{reused} results of {programs} programs were reused"
+    );
 }
 
 fn leaves(value: &Json) -> Vec<Json> {

@@ -1,83 +1,34 @@
 //! What `check` and `explain` work on: rules, objects and context, from files or from a cluster.
 
+mod cluster;
+mod options;
+
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
-use clap::Args;
+use anyhow::{Context, Result};
 use futures::StreamExt;
 use jiff::Timestamp;
 
+use cluster::{read_cluster, subject_types};
+pub use options::JobOptions;
+
 use super::refusals;
 use crate::cli::objects::{self, Object, Reader};
-use crate::cli::options::{ClusterOptions, PolicyOptions};
 use crate::cli::output::note;
 use crate::cli::rules::Rules;
-use crate::cluster::{Cache, Cluster, Site, Wanted};
+use crate::cluster::{Cluster, Site};
 use crate::engine::outside::{Answers, MAX_ROUNDS, Question};
 use crate::engine::{
-    Evaluation, Facts, Inventory, Mutated, Outcome, PolicySet, Request, Settings, SyncState, Value, Verdict,
-    apply_defaults, ownership,
+    Evaluation, Facts, Inventory, Mutated, Outcome, PolicySet, Request, Settings, Verdict, apply_defaults, ownership,
 };
 use crate::lookup::Lookups;
 use crate::policy::manifest::Manifests;
 use crate::policy::suite::Recorded;
-use crate::policy::{Catalog, Document, Effect, GROUP, Mode, Problem, Problems, Source, crd, files};
+use crate::policy::{Catalog, Document, Effect, GROUP, Mode, Problem, Problems, Source, files};
 
 const SITES_AT_ONCE: usize = 16;
-
-#[derive(Args)]
-pub struct JobOptions {
-    /// The namespace of manifests that name none; with --cluster, the only one to look at
-    #[arg(short, long)]
-    pub namespace: Option<String>,
-    /// Judge the objects stored in a cluster; only reads
-    #[arg(long)]
-    pub cluster: bool,
-    /// Take PolicyBindings, Exceptions, namespace labels and context from a cluster
-    #[arg(long, value_name = "SOURCE")]
-    pub rules_from: Option<RulesFrom>,
-    /// Take them from the cluster if it has any, and no policy is chosen here.
-    #[arg(skip)]
-    pub prefers_cluster_rules: bool,
-    /// Keep each manifest as it was written.
-    #[arg(skip)]
-    pub keeps_manifests: bool,
-    /// The time that policies, schedules and expiries see
-    #[arg(long, value_name = "RFC3339")]
-    now: Option<Timestamp>,
-    /// Look nothing up: take services' and registries' answers from this file
-    #[arg(long, value_name = "FILE", conflicts_with = "record_answers")]
-    answers: Option<PathBuf>,
-    /// Write the answers that were looked up to this file
-    #[arg(long, value_name = "FILE")]
-    record_answers: Option<PathBuf>,
-    #[command(flatten)]
-    connection: ClusterOptions,
-    #[command(flatten)]
-    pub policies: PolicyOptions,
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum RulesFrom {
-    Cluster,
-}
-
-impl JobOptions {
-    fn refuse_mixed_subjects(&self, paths: &[PathBuf]) -> Result<()> {
-        ensure!(
-            !self.cluster || paths.is_empty(),
-            "--cluster judges stored objects; to judge files by a cluster's rules, use --rules-from cluster"
-        );
-        Ok(())
-    }
-
-    /// Whether it judges stored objects, and no flag names their cluster.
-    pub fn takes_any_cluster(&self) -> bool {
-        self.cluster && self.connection.kubeconfig.is_none() && self.connection.kube_context.is_none()
-    }
-}
 
 pub struct Job {
     pub set: Arc<PolicySet>,
@@ -305,86 +256,4 @@ fn accompanying_documents<'a>(documents: impl Iterator<Item = &'a Document>, pro
         all.extend(&one);
     }
     all
-}
-
-fn subject_types(
-    set: &PolicySet,
-    inventory: &Inventory,
-    only_kind: Option<&str>,
-) -> Vec<Arc<crate::policy::ResourceType>> {
-    match only_kind {
-        Some(kind) => inventory.kinds().by_spelling(kind).cloned().into_iter().collect(),
-        None => {
-            let kinds = inventory.kinds();
-            let patched = set.automated(&kinds).filter(|(assignment, _)| assignment.effect() == Effect::Mutate);
-            let mut types = set.subject_types(&kinds);
-            for (_, resource) in patched {
-                types.extend((!types.contains(resource)).then(|| resource.clone()));
-            }
-            types
-        }
-    }
-}
-
-/// Lists what the job needs, then stops watching.
-async fn read_cluster(
-    cluster: &Cluster,
-    rules: &mut Rules,
-    options: &JobOptions,
-    only_kind: Option<&str>,
-) -> Result<(PolicySet, Arc<Inventory>)> {
-    note!("note: reading {}", cluster.url);
-    let cache = Cache::new(cluster).await?;
-    let inventory = cache.inventory.clone();
-    let read = async {
-        let chosen = &options.policies;
-        let chooses_nothing = chosen.pack.is_empty() && chosen.policy.is_empty() && chosen.policies.is_empty();
-        let mut uses_cluster_rules = options.rules_from.is_some();
-        if uses_cluster_rules || (options.prefers_cluster_rules && chooses_nothing) {
-            rules.watch_documents(&cache, "check").await;
-            uses_cluster_rules |=
-                inventory.list("policybindings.parapet.dev", None).is_ok_and(|bindings| bindings != Value::new_array());
-        }
-        if uses_cluster_rules {
-            for name in crd::RESOURCES {
-                if let SyncState::Failed(why) = inventory.state(name) {
-                    anyhow::bail!("cannot take the rules from {}: {why}", cluster.url);
-                }
-            }
-            rules.follow(&inventory);
-            if chosen.pack.is_empty() {
-                rules.selection.binding.packs.clear();
-            }
-            // As the server would, unless this run says otherwise.
-            if chooses_nothing && !chosen.gatekeeper {
-                rules.selection.binding.mode = chosen.mode.unwrap_or(Mode::Audit);
-            }
-        }
-        if chosen.gatekeeper {
-            rules.watch_documents(&cache, "check").await;
-            rules.follow_gatekeeper(&inventory);
-        }
-        let set = rules.build()?;
-        if set.assignments.is_empty() {
-            Problems::check(set.faults.iter().map(|fault| fault.problem.clone()).collect())?;
-        }
-        ensure!(
-            !set.assignments.is_empty(),
-            "{} holds no PolicyBinding or Policy, and none was chosen; add --pack NAME",
-            cluster.url
-        );
-        let mut wanted: Wanted = rules.wanted_context(&set);
-        wanted.resources.extend(only_kind.into_iter().flat_map(|_| set.context_resources(|_| true)));
-        if options.cluster {
-            let judged = subject_types(&set, &inventory, only_kind);
-            let owners = set.owner_types(&inventory.kinds());
-            wanted.resources.extend(judged.iter().chain(&owners).map(|resource| resource.qualified()));
-        }
-        cache.add("check", &wanted).await;
-        Ok(set)
-    };
-    tokio::select! {
-        set = read => Ok((set?, inventory.clone())),
-        stopped = cache.clone().run() => Err(stopped.err().unwrap_or_else(|| anyhow::anyhow!("the cache stopped"))),
-    }
 }

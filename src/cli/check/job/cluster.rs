@@ -1,0 +1,90 @@
+//! Reads a job's rules, context and subjects from a cluster.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+
+use super::JobOptions;
+use crate::cli::output::note;
+use crate::cli::rules::Rules;
+use crate::cluster::{Cache, Cluster, Wanted};
+use crate::engine::{Inventory, PolicySet, SyncState, Value};
+use crate::policy::{Effect, Mode, Problems, ResourceType, crd};
+
+pub fn subject_types(set: &PolicySet, inventory: &Inventory, only_kind: Option<&str>) -> Vec<Arc<ResourceType>> {
+    match only_kind {
+        Some(kind) => inventory.kinds().by_spelling(kind).cloned().into_iter().collect(),
+        None => {
+            let kinds = inventory.kinds();
+            let patched = set.automated(&kinds).filter(|(assignment, _)| assignment.effect() == Effect::Mutate);
+            let mut types = set.subject_types(&kinds);
+            for (_, resource) in patched {
+                types.extend((!types.contains(resource)).then(|| resource.clone()));
+            }
+            types
+        }
+    }
+}
+
+/// Lists what the job needs, then stops watching.
+pub async fn read_cluster(
+    cluster: &Cluster,
+    rules: &mut Rules,
+    options: &JobOptions,
+    only_kind: Option<&str>,
+) -> Result<(PolicySet, Arc<Inventory>)> {
+    note!("note: reading {}", cluster.url);
+    let cache = Cache::new(cluster).await?;
+    let inventory = cache.inventory.clone();
+    let read = async {
+        let chosen = &options.policies;
+        let chooses_nothing = chosen.pack.is_empty() && chosen.policy.is_empty() && chosen.policies.is_empty();
+        let mut uses_cluster_rules = options.rules_from.is_some();
+        if uses_cluster_rules || (options.prefers_cluster_rules && chooses_nothing) {
+            rules.watch_documents(&cache, "check").await;
+            uses_cluster_rules |=
+                inventory.list("policybindings.parapet.dev", None).is_ok_and(|bindings| bindings != Value::new_array());
+        }
+        if uses_cluster_rules {
+            for name in crd::RESOURCES {
+                if let SyncState::Failed(why) = inventory.state(name) {
+                    anyhow::bail!("cannot take the rules from {}: {why}", cluster.url);
+                }
+            }
+            rules.follow(&inventory);
+            if chosen.pack.is_empty() {
+                rules.selection.binding.packs.clear();
+            }
+            // As the server would, unless this run says otherwise.
+            if chooses_nothing && !chosen.gatekeeper {
+                rules.selection.binding.mode = chosen.mode.unwrap_or(Mode::Audit);
+            }
+        }
+        if chosen.gatekeeper {
+            rules.watch_documents(&cache, "check").await;
+            rules.follow_gatekeeper(&inventory);
+        }
+        let set = rules.build()?;
+        if set.assignments.is_empty() {
+            Problems::check(set.faults.iter().map(|fault| fault.problem.clone()).collect())?;
+        }
+        ensure!(
+            !set.assignments.is_empty(),
+            "{} holds no PolicyBinding or Policy, and none was chosen; add --pack NAME",
+            cluster.url
+        );
+        let mut wanted: Wanted = rules.wanted_context(&set);
+        wanted.resources.extend(only_kind.into_iter().flat_map(|_| set.context_resources(|_| true)));
+        if options.cluster {
+            let judged = subject_types(&set, &inventory, only_kind);
+            let owners = set.owner_types(&inventory.kinds());
+            wanted.resources.extend(judged.iter().chain(&owners).map(|resource| resource.qualified()));
+        }
+        cache.add("check", &wanted).await;
+        Ok(set)
+    };
+    tokio::select! {
+        set = read => Ok((set?, inventory.clone())),
+        stopped = cache.clone().run() => Err(stopped.err().unwrap_or_else(|| anyhow::anyhow!("the cache stopped"))),
+    }
+}

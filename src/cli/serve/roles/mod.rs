@@ -1,0 +1,201 @@
+//! Starts each role on what they share.
+
+mod admission;
+mod hub;
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use futures::future::{BoxFuture, FutureExt};
+use tokio::sync::watch;
+
+use super::Options;
+use super::alerts::Alerts;
+use super::follower::{Follower, Source};
+use super::greeting::Greeting;
+use super::health::Parts;
+use super::options::Role;
+use super::sites::Sites;
+use super::tasks::Tasks;
+use super::vitals::Vitals;
+use crate::audit::{self, Audit};
+use crate::automation::Automation;
+use crate::cluster::certificates::{Certificates, SharedSecret};
+use crate::cluster::leader::Election;
+use crate::cluster::{Cluster, Site};
+use crate::engine::World;
+use crate::export::policy_report;
+use crate::ledger::{Link, Outbox};
+use crate::lookup::Lookups;
+
+pub struct Roles<'a> {
+    pub options: &'a Options,
+    pub tasks: &'a mut Tasks,
+    pub cluster: Option<Cluster>,
+    pub lookups: Arc<Lookups>,
+    pub greeting: Greeting,
+    pub parts: Parts,
+    pub certificates: Option<Arc<Certificates>>,
+    /// Whether break-glass is on.
+    pub glass: Option<watch::Receiver<bool>>,
+}
+
+impl Roles<'_> {
+    /// The client and the install's namespace, for a flag that needs them.
+    fn home(&self, flag: &str) -> Result<(kube::Client, String)> {
+        let home =
+            self.cluster.as_ref().and_then(|cluster| Some((cluster.client.clone(), cluster.own_namespace.clone()?)));
+        home.with_context(|| format!("outside a Pod, {flag} needs --own-namespace"))
+    }
+
+    async fn certificates(&mut self) -> Result<Arc<Certificates>> {
+        if let Some(certificates) = &self.certificates {
+            return Ok(certificates.clone());
+        }
+        let tls = &self.options.tls;
+        let hosts =
+            self.options.certificate_hosts(self.cluster.as_ref().and_then(|cluster| cluster.own_namespace.as_deref()));
+        let (certificates, upkeep) = match tls.cert_secret.clone() {
+            Some(name) => {
+                let ((client, namespace), authority_path) =
+                    (self.home("--cert-secret")?, self.options.hub.data.data_dir.join("ca.crt"));
+                let secret = SharedSecret {
+                    api: kube::Api::namespaced(client, &namespace),
+                    name,
+                    hosts,
+                    lifetime: tls.cert_lifetime,
+                    authority_path,
+                };
+                Certificates::in_secret(secret).await.map(|(certificates, upkeep)| (certificates, upkeep.boxed()))?
+            }
+            None => Certificates::in_folder(tls.cert_dir.clone(), hosts)
+                .map(|(certificates, upkeep)| (certificates, upkeep.boxed()))?,
+        };
+        self.tasks.spawn("the upkeep of the certificate", upkeep);
+        Ok(self.certificates.insert(certificates).clone())
+    }
+
+    async fn outbox(&mut self, role: &'static str) -> Result<Outbox> {
+        let path = Outbox::path(&self.options.hub.data.data_dir, role);
+        let (outbox, writer) = Outbox::open(&path, i64::from(self.options.outbox_limit) << 20).await?;
+        self.tasks.spawn("an outbox", writer.run());
+        self.parts.outboxes.push((role, outbox.clone()));
+        Ok(outbox)
+    }
+
+    /// Watches break-glass, once for the process.
+    async fn glass(&mut self, alerts: Alerts) -> watch::Receiver<bool> {
+        if let (None, Some(cache)) = (&self.glass, self.parts.cache.clone()) {
+            let (is_broken, task) = alerts.follow_glass(cache, &self.options.install.name.register_name).await;
+            self.tasks.spawn("the watch on break-glass", task);
+            self.glass = Some(is_broken);
+        }
+        self.glass.clone().unwrap_or_else(|| watch::channel(false).1)
+    }
+
+    /// Runs a role's tasks, at once or when elected. The first to end ends them all.
+    async fn run_alone(
+        &mut self,
+        role: &'static str,
+        name: &'static str,
+        work: Vec<BoxFuture<'static, Result<()>>>,
+    ) -> Result<()> {
+        let work = async {
+            let mut tasks = tokio::task::JoinSet::from_iter(work);
+            tasks.join_next().await.context("there is nothing to do")??
+        };
+        let install = &self.options.install;
+        if !install.leader_elect {
+            self.tasks.spawn(name, work);
+            return Ok(());
+        }
+        let (client, namespace) = self.home("--leader-elect")?;
+        let election =
+            Election::enter(client, &namespace, &install.name.register_name, role, install.lease_duration).await?;
+        self.tasks.lead(name, election.lead(work, self.tasks.resign.clone()));
+        Ok(())
+    }
+
+    /// With --fleet-key, returns once there are guardrails to follow.
+    pub async fn follow_hub(&self, link: &Link, cluster_name: &str) -> Result<Option<Follower>> {
+        let fleet = &self.options.fleet;
+        if fleet.fleet_key.is_empty() {
+            return Ok(None);
+        }
+        let Link::Remote(hub) = link.clone() else { anyhow::bail!("--fleet-key needs --hub URL") };
+        let in_home = |name| {
+            self.home("--fleet-config-map").map(|(client, namespace)| (kube::Api::namespaced(client, &namespace), name))
+        };
+        let (config_map, folder) =
+            (fleet.fleet_config_map.clone().map(in_home).transpose()?, self.options.hub.data.data_dir.clone());
+        Ok(Some(
+            Follower::start(Source {
+                hub,
+                keys: fleet.fleet_key.clone(),
+                cluster_name: cluster_name.into(),
+                folder,
+                config_map,
+            })
+            .await,
+        ))
+    }
+
+    pub fn check_in(&mut self, follower: Follower, world: watch::Receiver<World>) {
+        let (admits, install) = (self.options.runs(Role::Admission), self.options.install.name.register_name.clone());
+        let vitals = Vitals {
+            world,
+            admits,
+            install,
+            own_namespace: self.cluster.as_ref().and_then(|cluster| cluster.own_namespace.clone()),
+            glass: self.glass.clone(),
+            cache: self.parts.cache.clone(),
+        };
+        self.tasks.spawn("the follower of the hub", follower.run(vitals));
+    }
+
+    pub async fn start_sites(&mut self, link: &Link) -> Result<()> {
+        let listed = &self.options.sites.clusters;
+        let sites = Sites {
+            policies: self.options.policies.clone(),
+            peers: Site::peers(listed)?,
+            outbox: self.outbox("audit").await?,
+            link: link.clone(),
+        };
+        let audits =
+            listed.iter().zip(&sites.peers).map(|(site, peer)| sites.clone().audit(site.clone(), peer.clone()).boxed());
+        let work = audits.chain([sites.outbox.clone().courier(link.clone()).boxed()]).collect();
+        self.run_alone("audit", "the audit", work).await
+    }
+
+    pub async fn start_automation(&mut self, world: &watch::Receiver<World>, link: &Link) -> Result<()> {
+        let (Some(Cluster { client, .. }), Some(cache)) = (self.cluster.clone(), self.parts.cache.clone()) else {
+            return Ok(());
+        };
+        let (outbox, cluster_name) =
+            (self.outbox("automation").await?, world.borrow().set.settings.cluster_name.clone());
+        self.tasks.spawn("a courier", outbox.clone().courier(link.clone()));
+        let paused = self.glass(Alerts { outbox: outbox.clone(), cluster_name }).await;
+        let (lookups, writes_per_second) = (self.lookups.clone(), self.options.automation_rate);
+        let automation = Automation { world: world.clone(), cache, client, lookups, outbox, writes_per_second, paused };
+        self.run_alone("automation", "the automation", vec![automation.run().boxed()]).await
+    }
+
+    pub async fn start_audit(&mut self, world: &watch::Receiver<World>, link: &Link) -> Result<()> {
+        let (outbox, cache, lookups) = (self.outbox("audit").await?, self.parts.cache.clone(), self.lookups.clone());
+        let (mut work, mut reports) = (vec![outbox.clone().courier(link.clone()).boxed()], None);
+        if let Some(Cluster { client, .. }) = &self.cluster {
+            if let Some(flavour) = self.options.policy_reports {
+                work.push(
+                    reports.insert(policy_report::Publisher::default()).clone().run(client.clone(), flavour).boxed(),
+                );
+            }
+            if self.options.import_events {
+                let cluster = world.borrow().set.settings.cluster_name.clone();
+                work.push(audit::imports::run(client.clone(), cluster, outbox.clone()).boxed());
+            }
+        }
+        work.push(audit::preview::answer_jobs(link.clone(), world.clone(), cache.clone(), lookups.clone()).boxed());
+        work.push(Audit { world: world.clone(), cache, lookups, outbox, reports }.run().boxed());
+        self.run_alone("audit", "the audit", work).await
+    }
+}
