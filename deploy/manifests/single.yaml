@@ -382,7 +382,7 @@ spec:
             - serve
             - --roles=admission,audit,hub
             - --own-namespace=parapet-system
-            - --register-name=parapet
+            - --install-name=parapet
             - --config=/etc/parapet/config/parapet.yaml
             - --data-dir=/var/lib/parapet
             - --http-listen=:8080

@@ -599,7 +599,7 @@ spec:
             - serve
             - --roles=admission
             - --own-namespace=parapet-system
-            - --register-name=parapet
+            - --install-name=parapet
             - --config=/etc/parapet/config/parapet.yaml
             - --data-dir=/var/lib/parapet
             - --http-listen=:8080
@@ -733,7 +733,7 @@ spec:
             - serve
             - --roles=audit
             - --own-namespace=parapet-system
-            - --register-name=parapet
+            - --install-name=parapet
             - --config=/etc/parapet/config/parapet.yaml
             - --data-dir=/var/lib/parapet
             - --http-listen=:8080
@@ -843,7 +843,7 @@ spec:
             - serve
             - --roles=hub
             - --own-namespace=parapet-system
-            - --register-name=parapet
+            - --install-name=parapet
             - --config=/etc/parapet/config/parapet.yaml
             - --data-dir=/var/lib/parapet
             - --http-listen=:8080

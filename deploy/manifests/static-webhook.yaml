@@ -595,7 +595,7 @@ spec:
             - serve
             - --roles=admission
             - --own-namespace=parapet-system
-            - --register-name=parapet
+            - --install-name=parapet
             - --config=/etc/parapet/config/parapet.yaml
             - --data-dir=/var/lib/parapet
             - --http-listen=:8080
@@ -728,7 +728,7 @@ spec:
             - serve
             - --roles=audit
             - --own-namespace=parapet-system
-            - --register-name=parapet
+            - --install-name=parapet
             - --config=/etc/parapet/config/parapet.yaml
             - --data-dir=/var/lib/parapet
             - --http-listen=:8080
@@ -838,7 +838,7 @@ spec:
             - serve
             - --roles=hub
             - --own-namespace=parapet-system
-            - --register-name=parapet
+            - --install-name=parapet
             - --config=/etc/parapet/config/parapet.yaml
             - --data-dir=/var/lib/parapet
             - --http-listen=:8080

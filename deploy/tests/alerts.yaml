@@ -15,15 +15,15 @@ tests:
       - {series: 'parapet_admission_duration_seconds_bucket{le="0.004"}', values: 0+600x120}
       - {series: 'parapet_admission_duration_seconds_bucket{le="+Inf"}', values: 0+600x120}
       - {series: parapet_admission_shed_total, values: 0x116 50x4}
-      - {series: parapet_policy_errors_total, values: 0x110 3x10}
+      - {series: parapet_admission_policy_errors_total, values: 0x110 3x10}
       - {series: 'parapet_lookups_total{result="ok"}', values: 0+9x120}
       - {series: parapet_policy_faults, values: 0x120}
-      - {series: 'parapet_reload_failures_total{of="policies"}', values: 2x120}
+      - {series: 'parapet_reload_failures_total{source="policies"}', values: 2x120}
       - {series: parapet_cache_age_seconds, values: 0x118 60 120}
       - {series: parapet_cache_failed_types, values: 0x120}
       - {series: 'parapet_automation_writes_total{action="generated"}', values: 0+1x120}
       - {series: 'parapet_outbox_records{role="audit"}', values: 3x115 9000x5}
-      - {series: 'parapet_ledger_records_lost_total{reason="outbox-full"}', values: 7x120}
+      - {series: 'parapet_outbox_records_lost_total{reason="outbox-full"}', values: 7x120}
       - {series: 'parapet_compliance_state{state="compliant"}', values: 1x120}
       - {series: 'parapet_compliance_state{state="non-compliant"}', values: 0x120}
       - {series: 'parapet_compliance_state{state="unknown"}', values: 0x120}
@@ -64,8 +64,8 @@ tests:
     interval: 1m
     input_series:
       - *up
-      - {series: 'parapet_ledger_records_lost_total{reason="write-failed"}', values: _x10 1x40 2x10}
-      - {series: 'parapet_reload_failures_total{of="policies"}', values: _x10 1x40 2x10}
+      - {series: 'parapet_outbox_records_lost_total{reason="write-failed"}', values: _x10 1x40 2x10}
+      - {series: 'parapet_reload_failures_total{source="policies"}', values: _x10 1x40 2x10}
     promql_expr_test:
       - eval_time: 20m
         expr: *firing
@@ -91,7 +91,7 @@ tests:
       - {series: 'parapet_admission_duration_seconds_bucket{le="2.048"}', values: 0+100x20}
       - {series: 'parapet_admission_duration_seconds_bucket{le="+Inf"}', values: 0+100x20}
       - {series: parapet_admission_shed_total, values: 0+5x20}
-      - {series: parapet_policy_errors_total, values: 0+5x20}
+      - {series: parapet_admission_policy_errors_total, values: 0+5x20}
       - {series: 'parapet_lookups_total{result="failed"}', values: 0+5x20}
     promql_expr_test:
       - eval_time: 20m

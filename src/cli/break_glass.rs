@@ -33,7 +33,7 @@ enum State {
 
 pub async fn run(options: Options) -> Result<Exit> {
     let (cluster, install, is_on) =
-        (options.cluster.connect().await?, &options.install.register_name, options.state == State::On);
+        (options.cluster.connect().await?, &options.install.install_name, options.state == State::On);
     let (webhooks, roles, bindings) = (
         registration::resource(registration::KINDS[0]),
         break_glass::resource("ClusterRole"),
@@ -52,7 +52,7 @@ pub async fn run(options: Options) -> Result<Exit> {
     let is_unknown = of(&webhooks).get(install).await.is_ok_and(|found| !found.is_present());
     ensure!(
         !(is_on && is_unknown),
-        "{} has no webhooks named {install}; name the install with --register-name",
+        "{} has no webhooks named {install}; name the install with --install-name",
         cluster.url
     );
 

@@ -14,6 +14,9 @@ const NOT_SETTINGS: [&str; 2] = ["Filters", "Contents"];
 /// The one setting for which nothing is a choice, not a lack of one.
 const MAY_BE_EMPTY: &str = "exclude_namespace";
 
+/// compliance-framework's keys, which a file may keep.
+const SYNONYMS: [(&str, &str); 2] = [("namespace_include", "only_namespace"), ("namespace_exclude", "skip_namespace")];
+
 pub fn layer(command: Command, arguments: &[OsString]) -> Result<Command, Problem> {
     let command = with_variables(command);
     let Ok(matches) = command.clone().ignore_errors(true).try_get_matches_from(arguments) else { return Ok(command) };
@@ -28,7 +31,7 @@ pub fn layer(command: Command, arguments: &[OsString]) -> Result<Command, Proble
     }
     file.place.reject_repeated_keys()?;
     let known = setting_names(&command);
-    if let Some(key) = keys(&file).find(|key| !known.contains(&key.replace('-', "_"))) {
+    if let Some(key) = keys(&file).find(|key| !known.contains(&setting_of(key))) {
         let problem = file.place.at(key).problem(format!("unknown setting `{key}`"));
         return Err(problem.suggest(
             key,
@@ -41,6 +44,10 @@ pub fn layer(command: Command, arguments: &[OsString]) -> Result<Command, Proble
 
 fn keys(file: &Document) -> impl Iterator<Item = &String> {
     file.value.as_object().into_iter().flat_map(|fields| fields.keys())
+}
+
+fn setting_of(key: &str) -> String {
+    SYNONYMS.iter().find(|(theirs, _)| *theirs == key).map_or(key, |(_, ours)| ours).replace('-', "_")
 }
 
 fn setting_name(arg: &Arg) -> Option<String> {
@@ -76,7 +83,7 @@ fn with_defaults(mut command: Command, path: &[&str], file: &Document) -> Result
         return Ok(command);
     }
     for key in keys(file) {
-        let name = Some(key.replace('-', "_"));
+        let name = Some(setting_of(key));
         let Some(arg) = command.get_arguments().find(|arg| setting_name(arg) == name).cloned() else { continue };
         let setting = file.field(key);
         if !setting.value.is_null() {

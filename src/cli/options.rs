@@ -43,7 +43,7 @@ pub struct PolicyOptions {
     #[arg(long)]
     pub gatekeeper: bool,
     /// Whether they deny a request that they cannot evaluate
-    #[arg(long, default_value = "Fail", ignore_case = true)]
+    #[arg(long, default_value = "fail", ignore_case = true)]
     pub failure_policy: FailurePolicy,
     /// A file or folder of objects for policies to see as context, in place of a cluster's
     #[arg(long, value_name = "PATH")]
@@ -89,10 +89,10 @@ pub struct EngineOptions {
     main_resources: Vec<String>,
     /// The only namespaces whose objects are judged [default: all]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    namespace_include: Vec<String>,
+    only_namespace: Vec<String>,
     /// Namespaces whose objects are not judged at all; to audit without enforcing, use --exclude-namespace
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    namespace_exclude: Vec<String>,
+    skip_namespace: Vec<String>,
     /// Labels for every result
     #[arg(long, value_name = "YAML", value_parser = yaml::setting::<BTreeMap<String, String>>)]
     policy_labels: Option<BTreeMap<String, String>>,
@@ -129,12 +129,12 @@ pub struct SiteOptions {
 #[derive(Args, Clone)]
 pub struct InstallName {
     /// The name of the install, and of its webhook configurations
-    #[arg(long, value_name = "NAME", default_value = "parapet", value_parser = install_name)]
-    pub register_name: String,
+    #[arg(long, value_name = "NAME", default_value = "parapet", value_parser = object_name)]
+    pub install_name: String,
 }
 
 /// It is written into CEL and into the names of other objects.
-fn install_name(text: &str) -> Result<String, &'static str> {
+fn object_name(text: &str) -> Result<String, &'static str> {
     Some(text.to_owned())
         .filter(|name| crate::policy::outside::is_object_name(name))
         .ok_or("expected a name of letters, digits, dashes and dots")
@@ -188,8 +188,8 @@ impl EngineOptions {
             excluded_namespaces: excluded,
             protected_namespaces: self.protect_namespace.iter().cloned().map(Into::into).collect(),
             controller_users: self.controller_user.iter().cloned().map(Into::into).collect(),
-            namespace_include: self.namespace_include.clone(),
-            namespace_exclude: self.namespace_exclude.clone(),
+            only_namespaces: self.only_namespace.clone(),
+            skipped_namespaces: self.skip_namespace.clone(),
             policy_labels: self.policy_labels.clone().unwrap_or_default(),
             imports: ImportSettings { resources: self.resources.clone(), main_resources: self.main_resources.clone() },
             audit_only: false,

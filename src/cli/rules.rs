@@ -44,12 +44,12 @@ impl Rules {
             library: library::catalog()?,
             compiler: Compiler::default(),
         };
-        let Settings { namespace_include: included, .. } = &rules.settings;
+        let Settings { only_namespaces: included, .. } = &rules.settings;
         if !included.is_empty() && !included.iter().any(|name| rules.settings.judges_namespace(name)) {
             return Err(Problem::new(
-                "the setting `namespace_exclude`",
+                "the setting `skip-namespace`",
                 None,
-                "it excludes every namespace that `namespace_include` names",
+                "it skips every namespace that `only-namespace` names",
             )
             .into());
         }

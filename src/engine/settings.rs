@@ -25,8 +25,8 @@ pub struct Settings {
     pub controller_users: Vec<Glob>,
     pub imports: ImportSettings,
     /// The only namespaces whose objects are subjects; empty for all.
-    pub namespace_include: Vec<String>,
-    pub namespace_exclude: Vec<String>,
+    pub only_namespaces: Vec<String>,
+    pub skipped_namespaces: Vec<String>,
     /// Added to the labels of every result.
     pub policy_labels: BTreeMap<String, String>,
     pub audit_only: bool,
@@ -52,8 +52,8 @@ impl Default for Settings {
             protected_namespaces: Vec::new(),
             controller_users: Vec::new(),
             imports: ImportSettings::default(),
-            namespace_include: Vec::new(),
-            namespace_exclude: Vec::new(),
+            only_namespaces: Vec::new(),
+            skipped_namespaces: Vec::new(),
             policy_labels: BTreeMap::new(),
             audit_only: false,
             policy_timeout: Duration::from_secs(1),
@@ -75,15 +75,13 @@ impl Settings {
     pub fn judges_namespace(&self, name: &str) -> bool {
         let lists = |names: &[String]| names.iter().any(|listed| listed == name);
         name.is_empty()
-            || ((self.namespace_include.is_empty() || lists(&self.namespace_include))
-                && !lists(&self.namespace_exclude))
+            || ((self.only_namespaces.is_empty() || lists(&self.only_namespaces)) && !lists(&self.skipped_namespaces))
     }
 
     /// In words, if there are any.
     pub fn unjudged_namespaces(&self) -> Option<String> {
-        let but =
-            (!self.namespace_include.is_empty()).then(|| format!("all but {}", self.namespace_include.join(", ")));
-        let parts: Vec<String> = but.into_iter().chain(self.namespace_exclude.iter().cloned()).collect();
+        let but = (!self.only_namespaces.is_empty()).then(|| format!("all but {}", self.only_namespaces.join(", ")));
+        let parts: Vec<String> = but.into_iter().chain(self.skipped_namespaces.iter().cloned()).collect();
         (!parts.is_empty()).then(|| parts.join("; "))
     }
 

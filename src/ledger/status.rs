@@ -49,9 +49,7 @@ pub struct OpenEvents {
     pub would_block: i64,
     pub warned: i64,
     /// Mutations, generations and deletions, as a rule those that were only audited.
-    #[serde(default)]
-    pub changes: i64,
-    #[serde(default)]
+    pub would_change: i64,
     pub alerts: i64,
     pub last_at: Option<Timestamp>,
 }
@@ -171,7 +169,7 @@ impl Ledger {
                 super::EventType::WouldBlock => &mut events.would_block,
                 super::EventType::Warned => &mut events.warned,
                 super::EventType::Alert => &mut events.alerts,
-                _ => &mut events.changes,
+                _ => &mut events.would_change,
             } += count;
             (events.open, events.last_at) = (events.open + count, events.last_at.max(Some(last)));
         }

@@ -297,6 +297,6 @@ fn a_failed_write_is_counted_and_changes_no_verdict() {
     let server = Server::start("--mode enforce --policy image-tag --outbox-limit 0");
     server.ask(&create(&pod("shop", "a", pod_spec("nginx")))).denies("[image-tag] container");
     server.ask(&create(&pod("shop", "a", pod_spec("nginx:1")))).allows();
-    assert!(server.metric("parapet_ledger_records_lost_total{reason=\"outbox-full\"}") >= 1);
+    assert!(server.metric("parapet_outbox_records_lost_total{reason=\"outbox-full\"}") >= 1);
     assert!(server.events("").is_empty());
 }

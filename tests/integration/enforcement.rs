@@ -25,9 +25,9 @@ fn a_bare_deployment_is_denied_and_a_good_one_always_admitted() {
             cluster.create(&object, "").unwrap();
         }
     }
-    let reads = server.metric("parapet_live_reads_total");
+    let reads = server.metric("parapet_admission_live_reads_total");
     cluster.create(&pod(&shop, "usual", good_pod_spec()), "?dryRun=All").unwrap();
-    assert_eq!(server.metric("parapet_live_reads_total"), reads, "the usual request makes no API call");
+    assert_eq!(server.metric("parapet_admission_live_reads_total"), reads, "the usual request makes no API call");
 }
 
 #[test]
@@ -56,7 +56,7 @@ fn a_cache_that_lags_denies_nothing() {
         .apply(&[&deployment(&known, "other", pod_spec("a:1"))])
         .exits(1)
         .says("[disruption-budget] no PodDisruptionBudget selects these pods");
-    assert!(server.metric("parapet_live_reads_total") >= 4);
+    assert!(server.metric("parapet_admission_live_reads_total") >= 4);
 }
 
 #[test]

@@ -172,7 +172,7 @@ fn a_full_disk_costs_events_which_are_counted_and_no_verdict() {
     let small_disk = r#"mkdir .parapet && mount -t tmpfs -o size=800k none .parapet && exec "$0" "$@""#;
     let admission =
         install.start_with(ADMISSION, &["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", small_disk], "");
-    let lost = || admission.metric("parapet_ledger_records_lost_total");
+    let lost = || admission.metric("parapet_outbox_records_lost_total");
     let tally = install.under_load(|| wait_until("the disk to fill", || lost() > 5));
     assert_eq!(tally.failed, [""; 0]);
     let hub = install.start("parapet-hub");

@@ -311,7 +311,7 @@ fn a_retired_cluster_can_be_forgotten() {
     hub.await_first_audit();
     assert_ne!(hub.api("/findings")["findings"], json!([]));
     let forget = |name: &str| {
-        hub.api_request(reqwest::Method::DELETE, &format!("/clusters/{name}"))
+        hub.api_request(reqwest::Method::DELETE, &format!("/fleet/clusters/{name}"))
             .bearer_auth(hub.local_token())
             .send()
             .unwrap()

@@ -23,7 +23,7 @@ fn the_default_install_only_audits_and_goes_away_whole_with_its_pod_dead() {
         .exits(0);
     let mut server = install.start("parapet");
     wait_until("the webhooks to be called", || {
-        install.verdict().is_empty() && server.metric("parapet_mutations_total") > 0
+        install.verdict().is_empty() && server.metric("parapet_admission_mutations_total") > 0
     });
     let stored = cluster.create(&install.privileged(), "").unwrap();
     assert_eq!(stored["spec"]["containers"][0]["resources"], json!({}));
@@ -82,7 +82,7 @@ fn break_glass_works_with_every_pod_dead_and_outlasts_their_return() {
     install.await_enforcement();
     server.kill();
     assert_contains(&install.verdict(), "failed calling webhook");
-    as_admin(&cluster, "break-glass on --reason outage --register-name other")
+    as_admin(&cluster, "break-glass on --reason outage --install-name other")
         .exits(2)
         .says("has no webhooks named other");
     as_admin(&cluster, "break-glass on --reason first-outage").exits(0).says("Break-glass is on");

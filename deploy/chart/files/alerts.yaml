@@ -61,7 +61,7 @@ groups:
           summary: Admission is overloaded
           description: Reviews are answered by the failure policy instead of being judged. Add replicas or CPU.
       - alert: ParapetPolicyErrors
-        expr: sum by (namespace) (rate(parapet_policy_errors_total[5m])) > 0
+        expr: sum by (namespace) (rate(parapet_admission_policy_errors_total[5m])) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -94,7 +94,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Changed files could not be loaded
-          description: The process keeps its last good {{ $labels.of }}, but a restart would fail. The log has the cause.
+          description: The process keeps its last good {{ $labels.source }}, but a restart would fail. The log has the cause.
       - alert: ParapetCacheStale
         expr: max by (namespace) (parapet_cache_age_seconds) > 300
         labels: {severity: warning}
@@ -128,8 +128,8 @@ groups:
       - alert: ParapetRecordsLost
         expr: >-
           sum by (namespace, reason) (
-            increase(parapet_ledger_records_lost_total[15m]) > 0
-            or (parapet_ledger_records_lost_total > 0 unless last_over_time(parapet_ledger_records_lost_total[1h] offset 15m))
+            increase(parapet_outbox_records_lost_total[15m]) > 0
+            or (parapet_outbox_records_lost_total > 0 unless last_over_time(parapet_outbox_records_lost_total[1h] offset 15m))
           )
         labels: {severity: critical}
         annotations:

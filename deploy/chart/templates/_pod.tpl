@@ -10,7 +10,7 @@
 serve
 --roles={{ join "," $workload.roles }}
 --own-namespace={{ $namespace }}
---register-name={{ $name }}
+--install-name={{ $name }}
 --config=/etc/parapet/config/parapet.yaml
 --data-dir=/var/lib/parapet
 --http-listen=:{{ int $values.monitoring.port }}

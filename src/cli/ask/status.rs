@@ -48,8 +48,8 @@ fn print(Status { compliance, events, clusters, records_lost }: &Status) {
         events.would_block,
         events.warned
     );
-    if events.changes + events.alerts > 0 {
-        say!("            {} would change, {} about Parapet itself", events.changes, events.alerts);
+    if events.would_change + events.alerts > 0 {
+        say!("            {} would change, {} about Parapet itself", events.would_change, events.alerts);
     }
     if *records_lost > 0 {
         say!("            {BAD}lost:{BAD:#} {records_lost} could not be written to an outbox");

@@ -57,7 +57,7 @@ struct Doctor {
 pub async fn run(options: Options) -> Result<Exit> {
     let mut doctor = Doctor {
         cluster: options.cluster.connect().await?,
-        install: options.install.register_name,
+        install: options.install.install_name,
         kinds: Kinds::built_in(),
         findings: Vec::new(),
     };

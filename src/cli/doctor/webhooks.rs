@@ -27,7 +27,7 @@ impl Doctor {
                 "there is no ValidatingWebhookConfiguration {}, so nothing is checked at admission",
                 self.install
             );
-            self.fail("registration", message, "the admission role makes it once it is ready; pass -n to look at its Pods, or name another install with --register-name");
+            self.fail("registration", message, "the admission role makes it once it is ready; pass -n to look at its Pods, or name another install with --install-name");
             return Ok(None);
         };
         let (webhooks, service) = (configuration.field("webhooks").items(), endpoint.field("service"));

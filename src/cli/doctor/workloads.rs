@@ -84,7 +84,7 @@ impl Doctor {
             );
             let flags =
                 Flags(pod.field("containers").items().first().map_or(&[], |container| container.field("args").items()));
-            if flags.get("register-name").unwrap_or("parapet") != self.install {
+            if flags.get("install-name").unwrap_or("parapet") != self.install {
                 continue;
             }
             count += 1;

@@ -102,7 +102,7 @@ async fn measure_ledger(ledger: &Ledger) {
         ("blocked", events.blocked),
         ("would-block", events.would_block),
         ("warned", events.warned),
-        ("would-change", events.changes),
+        ("would-change", events.would_change),
         ("alert", events.alerts),
     ] {
         METRICS.open_events.set(label, count);

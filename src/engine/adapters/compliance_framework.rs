@@ -52,7 +52,7 @@ impl Evaluation<'_> {
     /// The plugin collects nothing from the namespaces that it leaves out, so its policies see nothing there.
     pub(in crate::engine) fn as_collected(&self, policy: &CompiledPolicy, resources: Value) -> Value {
         let settings = &self.set.settings;
-        if settings.namespace_include.is_empty() && settings.namespace_exclude.is_empty() {
+        if settings.only_namespaces.is_empty() && settings.skipped_namespaces.is_empty() {
             return resources;
         }
         let collected = |objects: &Value| {

@@ -124,7 +124,7 @@ fn routes() -> Routes {
     );
     api.json(post("/fleet/clusters", Admin, "Enrol a cluster, or change its path and labels"), fleet::enrol);
     api.json(
-        Route::new(Method::DELETE, "/clusters/{id}", Admin, "Forget a retired cluster and its findings"),
+        Route::new(Method::DELETE, "/fleet/clusters/{id}", Admin, "Forget a retired cluster and its findings"),
         fleet::forget,
     );
     api.json(

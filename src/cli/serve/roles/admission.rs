@@ -90,7 +90,7 @@ impl Roles<'_> {
         let registration = Registration {
             client: cluster.client.clone(),
             cache,
-            name: install.name.register_name.clone(),
+            name: install.name.install_name.clone(),
             endpoint,
             owner: install.register_owner.clone(),
             tolerated: install.tolerate_selector.clone(),

@@ -86,7 +86,7 @@ impl Roles<'_> {
     /// Watches break-glass, once for the process.
     async fn glass(&mut self, alerts: Alerts) -> watch::Receiver<bool> {
         if let (None, Some(cache)) = (&self.glass, self.parts.cache.clone()) {
-            let (is_broken, task) = alerts.follow_glass(cache, &self.options.install.name.register_name).await;
+            let (is_broken, task) = alerts.follow_glass(cache, &self.options.install.name.install_name).await;
             self.tasks.spawn("the watch on break-glass", task);
             self.glass = Some(is_broken);
         }
@@ -111,7 +111,7 @@ impl Roles<'_> {
         }
         let (client, namespace) = self.home("--leader-elect")?;
         let election =
-            Election::enter(client, &namespace, &install.name.register_name, role, install.lease_duration).await?;
+            Election::enter(client, &namespace, &install.name.install_name, role, install.lease_duration).await?;
         self.tasks.lead(name, election.lead(work, self.tasks.resign.clone()));
         Ok(())
     }
@@ -141,7 +141,7 @@ impl Roles<'_> {
     }
 
     pub fn check_in(&mut self, follower: Follower, world: watch::Receiver<World>) {
-        let (admits, install) = (self.options.runs(Role::Admission), self.options.install.name.register_name.clone());
+        let (admits, install) = (self.options.runs(Role::Admission), self.options.install.name.install_name.clone());
         let vitals = Vitals {
             world,
             admits,
