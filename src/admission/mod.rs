@@ -111,12 +111,13 @@ impl Admission {
     async fn look_up(
         &self,
         effect: Effect,
+        world: &World,
         facts: &mut Facts,
         job: &(impl Fn(Facts, Vec<Arc<Assignment>>) -> Job + Sync),
         assignments: &[Arc<Assignment>],
     ) {
-        if self.world.borrow().set.asks_outside() {
-            let Job { world, deadline, .. } = job(facts.clone(), Vec::new());
+        if world.set.asks_outside() {
+            let Job { deadline, .. } = job(facts.clone(), Vec::new());
             let ask = |facts| self.pool.ask(effect, job(facts, assignments.to_vec()));
             self.lookups.complete(facts, &world.inventory, reads_until(deadline), ask).await;
         }
@@ -141,13 +142,13 @@ impl Admission {
         let mut facts = self.gatherer.before(&mut request, world, reads_until).await;
         let request = Arc::new(request);
         let job = |facts, assignments| Job::new(world, &request, facts, assignments, deadline);
-        self.look_up(Effect::Validate, &mut facts, &job, &assignments).await;
+        self.look_up(Effect::Validate, world, &mut facts, &job, &assignments).await;
         let mut outcomes = self.pool.run(job(facts.clone(), assignments)).await;
         if self.gatherer.look_again(&mut facts, &request, &outcomes, world, reads_until).await {
             let doubted =
                 outcomes.iter().filter(|outcome| facts::objects(outcome)).map(|outcome| outcome.assignment.clone());
             let doubted: Vec<_> = doubted.collect();
-            self.look_up(Effect::Validate, &mut facts, &job, &doubted).await;
+            self.look_up(Effect::Validate, world, &mut facts, &job, &doubted).await;
             let mut second = self.pool.run(job(facts, doubted)).await;
             let settle = |first: Outcome| {
                 if !facts::objects(&first) {

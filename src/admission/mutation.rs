@@ -29,7 +29,7 @@ impl Admission {
         self.gatherer.find_excused_owners(&mut facts, &request, &world, reads_until).await;
         let request = Arc::new(request);
         let job = |facts, assignments| Job::new(&world, &request, facts, assignments, deadline);
-        self.look_up(Effect::Mutate, &mut facts, &job, &[]).await;
+        self.look_up(Effect::Mutate, &world, &mut facts, &job, &[]).await;
         let (Mutated { outcomes, .. }, patch) = self.pool.mutate(job(facts, Vec::new())).await;
 
         let is_own = |outcome: &Outcome| lane.carries(&outcome.assignment, &request.resource, &world.set);

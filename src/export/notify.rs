@@ -1,7 +1,7 @@
 //! Sends notices to Slack, SNS and other webhooks: filtered, in batches, until each is taken.
 
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use jiff::SignedDuration;
@@ -13,6 +13,8 @@ use crate::ledger::{Ledger, Notice, NoticeType};
 use crate::policy::{Glob, Json, Lifetime, Severity, yaml};
 
 const ADDRESSING: Duration = Duration::from_secs(1);
+/// Looking for expiries reads the rules of every cluster.
+const EXPIRIES: Duration = Duration::from_secs(10);
 const LONGEST_RETRY: Duration = Duration::from_secs(300);
 const SLACK_NOTICES: usize = 20;
 const SLACK_DETAILS: usize = 5;
@@ -169,9 +171,13 @@ pub async fn run(ledger: Ledger, destinations: Vec<Destination>, expiry_warning:
             .collect()
     };
     let address = async {
+        let mut next_look = Instant::now();
         loop {
             tokio::time::sleep(ADDRESSING).await;
-            let warned = if destinations.is_empty() { Ok(()) } else { ledger.warn_of_expiries(expiry_warning).await };
+            let mut warned = Ok(());
+            if !destinations.is_empty() && next_look <= Instant::now() {
+                (warned, next_look) = (ledger.warn_of_expiries(expiry_warning).await, Instant::now() + EXPIRIES);
+            }
             if let Err(error) = warned.and(ledger.address_notices(wanting).await) {
                 tracing::debug!("notices wait for the database: {error:#}");
             }

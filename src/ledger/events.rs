@@ -206,6 +206,7 @@ impl Burst {
              ON CONFLICT (fold_key) DO UPDATE SET
                  occurrences = events.occurrences + excluded.occurrences,
                  latest = CASE WHEN excluded.last_seen < events.last_seen THEN events.latest ELSE excluded.latest END,
+                 search = CASE WHEN excluded.last_seen < events.last_seen THEN events.search ELSE excluded.search END,
                  last_seen = CASE WHEN excluded.last_seen < events.last_seen THEN events.last_seen ELSE excluded.last_seen END
              RETURNING occurrences",
             key, &subject.cluster_name, &subject.namespace, event_type.as_str(), user, &policies, &search, &encoded(&self.latest), self.count, self.first,

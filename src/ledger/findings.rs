@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::query::words;
+use super::query::{undashed, words};
 use super::sql::{Row, Sql, sql};
 use super::{Detail, Ledger, Page, Paged, PolicyResult, Visibility};
 use crate::engine::{Subject, Summary, Verdict, Violation};
@@ -150,11 +150,18 @@ impl FindingFilter {
     pub(super) fn on_subjects(&self, visibility: Visibility) -> Sql {
         visibility
             .clause(&self.path, &self.cluster, &self.namespace)
-            .when(self.group.as_ref(), |group| sql!("AND api_group = ?", if group == "-" { "" } else { group }))
+            .when(self.group.as_ref(), |group| sql!("AND api_group = ?", undashed(group)))
             .when(self.kind.as_ref(), |kind| sql!("AND lower(kind) = ?", &kind.to_lowercase()))
             .when(self.name.as_ref(), |name| sql!("AND name = ?", name))
             .when(self.app.as_ref(), |app| sql!("AND app = ?", app))
             .when(self.workload.as_ref(), |workload| sql!("AND workload = ?", workload))
+    }
+
+    /// Conditions on the subjects `s` and their results `r`.
+    pub(super) fn on_words(&self) -> Sql {
+        words(&self.search).fold(Sql::default(), |all, word| {
+            all.then(sql!("AND s.search || ' ' || r.policy")).then(Sql::containing(word))
+        })
     }
 
     /// The `totals r` that it chooses, if it asks for nothing finer than they hold.
@@ -197,10 +204,8 @@ impl Ledger {
         let source = sql!("FROM results r JOIN subjects s ON s.profile = r.profile")
             .then(filter.on_subjects(visibility))
             .then(filter.on_results("s.cluster"))
+            .then(filter.on_words())
             .then(sql!("AND r.result").then(Sql::one_of(verdicts.iter().map(|verdict| verdict.as_str()))));
-        let source = words(&filter.search).fold(source, |source, word| {
-            source.then(sql!("AND s.search || ' ' || r.policy")).then(Sql::containing(word))
-        });
         let (total, nearby, page) = match filter.on_totals(visibility) {
             Some(totals) => self.locate(totals, verdicts, page).await?,
             None => (self.database.count(source.clone()).await?, Sql::default(), page),

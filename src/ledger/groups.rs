@@ -73,9 +73,10 @@ impl Ledger {
         }
         let counted = sql!("SELECT profile, cluster,")
             .then(sql!(of_subject))
-            .then(sql!("AS part, COUNT(*) AS n FROM subjects"))
-            .then(filter.on_subjects(visibility).searching(&filter.search))
-            .then(sql!("GROUP BY 1, 2, 3"));
+            .then(sql!(if filter.search.is_some() { "AS part, search," } else { "AS part," }))
+            .then(sql!("COUNT(*) AS n FROM subjects"))
+            .then(filter.on_subjects(visibility))
+            .then(sql!(if filter.search.is_some() { "GROUP BY 1, 2, 3, 4" } else { "GROUP BY 1, 2, 3" }));
         let statement = sql!("SELECT")
             .then(sql!(key))
             .then(sql!("AS label,"))
@@ -86,6 +87,7 @@ impl Ledger {
             .then(join("s.cluster"))
             .then(sql!("WHERE 1 = 1"))
             .then(filter.on_results("s.cluster"))
+            .then(filter.on_words())
             .then(order);
         Ok(page.of(self.database.read(statement, group).await?))
     }

@@ -104,6 +104,7 @@ impl Ledger {
             return Ok(false);
         }
         for statement in [
+            super::trend::departure(name, now),
             super::evidence::archive(now).then(sql!("cluster = ?", name)),
             sql!("INSERT INTO past_rules (cluster, at, rules) VALUES (?, ?, 'null')", name, now),
             sql!("UPDATE members SET retired = 1 WHERE name = ?", name),

@@ -55,15 +55,13 @@ impl Visibility<'_> {
             .when(cluster.as_ref(), |cluster| sql!("AND cluster = ?", cluster))
     }
 
-    /// The same for one with `namespace` too. The namespace `-` stands for none.
+    /// The same for one with `namespace` too.
     pub(super) fn clause(self, path: &Option<FleetPath>, cluster: &Option<String>, namespace: &Option<String>) -> Sql {
         self.clusters(path, cluster)
             .when((!self.namespaces.is_empty()).then_some(self.namespaces), |visible| {
                 sql!("AND namespace").then(Sql::one_of(visible))
             })
-            .when(namespace.as_deref(), |namespace| {
-                sql!("AND namespace = ?", if namespace == "-" { "" } else { namespace })
-            })
+            .when(namespace.as_deref(), |namespace| sql!("AND namespace = ?", undashed(namespace)))
     }
 }
 
@@ -76,6 +74,11 @@ impl Sql {
     pub(super) fn page(self, page: Page) -> Self {
         self.then(sql!("LIMIT ? OFFSET ?", page.limit, page.offset))
     }
+}
+
+/// In a filter, `-` stands for no namespace, or for the core group.
+pub(super) fn undashed(name: &str) -> &str {
+    if name == "-" { "" } else { name }
 }
 
 pub(super) fn words(search: &Option<String>) -> impl Iterator<Item = &str> {

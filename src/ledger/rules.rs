@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::query::undashed;
 use super::{KnownPack, Ledger, PolicyInForce, StatusFilter, Visibility};
 use crate::policy::Json;
 
@@ -48,7 +49,8 @@ impl Ledger {
         let mut listed = Vec::new();
         for (cluster, rules) in self.rules(visibility.clusters(&filter.path, &filter.cluster)).await? {
             let wanted = |namespace: &String| {
-                visibility.includes(namespace) && filter.namespace.as_ref().is_none_or(|only| only == namespace)
+                visibility.includes(namespace)
+                    && filter.namespace.as_ref().is_none_or(|only| undashed(only) == namespace)
             };
             for super::ExceptionInForce { namespace, name, spec } in
                 rules.exceptions.into_iter().filter(|exception| wanted(&exception.namespace))

@@ -20,7 +20,7 @@ pub struct Status {
     pub compliance: Compliance,
     pub events: OpenEvents,
     pub clusters: Vec<ClusterStatus>,
-    /// Records that an outbox had no room for.
+    /// Records that an outbox had no room for, since the ledger began.
     pub records_lost: i64,
 }
 
@@ -72,8 +72,10 @@ pub struct StatusFilter {
     /// Only the clusters at or beneath this path of a fleet
     #[arg(long)]
     pub path: Option<FleetPath>,
+    /// Only this cluster, if several report to the hub
     #[arg(long)]
     pub cluster: Option<String>,
+    /// A namespace, or - for cluster-scoped objects
     #[arg(short, long)]
     pub namespace: Option<String>,
 }
@@ -185,14 +187,19 @@ impl Ledger {
                 .map(|policy| policy.name)
                 .collect(),
         };
-        let lost =
-            self.database.read(sql!("SELECT lost FROM outboxes WHERE lost > 0"), |row| row.number("lost")).await?;
-        Ok(Status {
-            compliance,
-            events,
-            clusters: clusters.into_iter().map(describe).collect(),
-            records_lost: lost.iter().sum(),
-        })
+        let records_lost = self.records_lost(&clusters, visibility).await?;
+        Ok(Status { compliance, events, clusters: clusters.into_iter().map(describe).collect(), records_lost })
+    }
+
+    /// An enrolled cluster's outboxes begin with its name. The others belong to no subtree.
+    async fn records_lost(&self, clusters: &[Reporting], visibility: Visibility<'_>) -> Result<i64> {
+        let is_shown = |outbox: &str| match outbox.rsplit_once(':') {
+            Some((owner, _)) => clusters.iter().any(|cluster| cluster.name == owner),
+            None => visibility.path.is_none(),
+        };
+        let losing = sql!("SELECT id, lost FROM outboxes WHERE lost > 0");
+        let lost = self.database.read(losing, |row| Ok((row.text("id")?, row.number("lost")?))).await?;
+        Ok(lost.iter().filter(|(outbox, _)| is_shown(outbox)).map(|(_, lost)| lost).sum())
     }
 }
 

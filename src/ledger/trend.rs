@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::findings::summary;
-use super::sql::{Tx, row, sql};
+use super::findings::{SUMS, summary};
+use super::sql::{Sql, Tx, row, sql};
 use super::{Ledger, PolicyResult, StatusFilter, Visibility};
 use crate::engine::{Subject, Summary};
 
@@ -30,7 +30,7 @@ pub(super) struct Activity(BTreeMap<(i64, String, String), (Summary, i64)>);
 
 impl Activity {
     fn entry(&mut self, at: Timestamp, cluster: &str, namespace: &str) -> &mut (Summary, i64) {
-        self.0.entry((at.as_millisecond() / PERIOD_MS * PERIOD_MS, cluster.into(), namespace.into())).or_default()
+        self.0.entry((period_of(at), cluster.into(), namespace.into())).or_default()
     }
 
     pub fn move_results(
@@ -57,6 +57,26 @@ impl Activity {
         });
         sql!("INSERT INTO activity VALUES").insert(rows.collect(), ADD_ACTIVITY, tx).await
     }
+}
+
+fn period_of(at: Timestamp) -> i64 {
+    at.as_millisecond() / PERIOD_MS * PERIOD_MS
+}
+
+/// Counts out all of a cluster's results, before its subjects are deleted.
+pub(super) fn departure(cluster: &str, at: Timestamp) -> Sql {
+    sql!(
+        "INSERT INTO activity SELECT CAST(? AS BIGINT), cluster, namespace, -pass, -fail, -exempt, -error, 0",
+        period_of(at)
+    )
+    .then(sql!("FROM (SELECT cluster, namespace,"))
+    .then(sql!(SUMS))
+    .then(sql!(
+        "FROM (SELECT cluster, namespace, profile, COUNT(*) AS n FROM subjects WHERE cluster = ? GROUP BY 1, 2, 3) s",
+        cluster
+    ))
+    .then(sql!("JOIN results r ON r.profile = s.profile GROUP BY 1, 2) t WHERE 1 = 1"))
+    .then(sql!(ADD_ACTIVITY))
 }
 
 pub(super) const ADD_ACTIVITY: &str = "ON CONFLICT (period, cluster, namespace) DO UPDATE SET

@@ -15,6 +15,7 @@ crate::on_both_databases!(
     a_restart_keeps_history_and_sweeps_what_vanished,
     kill_9_under_load_loses_no_answered_denial_and_repeats_none,
     a_batch_delivered_twice_counts_once,
+    a_retired_cluster_can_be_forgotten,
     retention_bounds_events_and_history,
 );
 
@@ -87,6 +88,7 @@ fn findings_are_filtered_paged_and_counted_exactly(ledger: &str) {
     for (by, groups) in [("pack", 1), ("control", 2), ("policy", 2), ("kind", 1), ("app", 601)] {
         assert_eq!(server.api(&format!("/groups?by={by}"))["total"], groups, "{by}");
     }
+    assert_eq!(server.api("/groups?by=kind&search=POD-59+image")["groups"][0]["fail"], 3, "as /findings counts");
     assert_eq!(items(&server.api("/trend")["points"]).last().unwrap()["fail"], 201);
     server.folder.run("findings -o csv").exits(0).says(r#","Pod","'=100%_'"";--","#);
     server.folder.run("findings -n b").exits(0).says("Pod b/pod-4 ").says("which has no tag");
@@ -302,11 +304,10 @@ fn a_misspelt_limit_makes_no_token() {
     server.await_list("/tokens", 0);
 }
 
-#[test]
-fn a_retired_cluster_can_be_forgotten() {
+fn a_retired_cluster_can_be_forgotten(ledger: &str) {
     let hub = Server::start_in(
         Folder::with(&[("pod.yaml", &pod("shop", "a", pod_spec("nginx")).to_string())]),
-        "--context pod.yaml",
+        &format!("--context pod.yaml {ledger}"),
     );
     hub.await_first_audit();
     assert_ne!(hub.api("/findings")["findings"], json!([]));
@@ -320,6 +321,8 @@ fn a_retired_cluster_can_be_forgotten() {
     assert_eq!(forget("other"), 404);
     assert_eq!(forget("local"), 200);
     hub.await_list("/findings", 0);
+    let trend = hub.api("/trend");
+    assert!(items(&trend["points"]).iter().all(|point| point["fail"].as_i64() >= Some(0)), "{trend}");
 }
 
 #[test]
