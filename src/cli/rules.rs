@@ -53,6 +53,11 @@ impl Rules {
             )
             .into());
         }
+        let is_built_in = |path: &&PathBuf| rules.library.policies.iter().any(|policy| **path == policy.name);
+        if let Some(name) = rules.paths.iter().filter(|path| !path.exists()).find(is_built_in) {
+            let problem = Problem::new(name.display(), None, "there is no such file or folder");
+            return Err(problem.hint("choose a built-in policy with --policy").into());
+        }
         rules.local = rules.read_files()?;
         Ok(rules)
     }

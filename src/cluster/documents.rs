@@ -98,9 +98,17 @@ impl Entry {
         let own = Some((self.resource.kind.as_str(), self.object.name()));
         let faults =
             set.faults.iter().filter(|fault| fault.resource.as_ref().map(|(kind, name)| (*kind, name.as_str())) == own);
-        let faults: Vec<String> = faults.map(|fault| fault.problem.to_string()).collect();
-        let expiry =
-            self.last_good.iter().flat_map(|good| &good.exceptions).find_map(|exception| exception.spec.expires_at);
+        let exceptions = || self.last_good.iter().flat_map(|good| &good.exceptions);
+        let names = || {
+            let packs = set.catalog.packs.iter().map(|pack| pack.name.as_str());
+            packs.chain(set.catalog.policies.iter().map(|policy| policy.name.as_str()))
+        };
+        let idle = exceptions()
+            .flat_map(|exception| &exception.spec.policies)
+            .filter(|glob| !names().any(|name| glob.matches(name)))
+            .map(|glob| format!("no policy or pack is named `{glob}`"));
+        let faults: Vec<String> = faults.map(|fault| fault.problem.to_string()).chain(idle).collect();
+        let expiry = exceptions().find_map(|exception| exception.spec.expires_at);
         match expiry.filter(|end| *end <= now) {
             Some(end) => (false, "Expired", format!("expired at {end}")),
             None if faults.is_empty() => (true, "Loaded", String::new()),

@@ -22,7 +22,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Context;
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use kube::{Client, Config};
 
 pub use cache::{Cache, Change, Wanted};
@@ -56,11 +56,15 @@ impl Cluster {
         let mut config = match kubeconfig {
             Some(path) => {
                 let file = Kubeconfig::read_from(path)
+                    .map_err(root_cause)
                     .with_context(|| format!("cannot read the kubeconfig {}", path.display()))?;
                 Config::from_custom_kubeconfig(file, &options).await?
             }
             None if context.is_none() && Self::is_inside() => Config::incluster()?,
-            None => Config::from_kubeconfig(&options).await.context("no cluster is configured; pass --kubeconfig")?,
+            None => Config::from_kubeconfig(&options)
+                .await
+                .map_err(root_cause)
+                .context("no cluster is configured; pass --kubeconfig")?,
         };
         let own_namespace =
             (kubeconfig.is_none() && context.is_none() && Self::is_inside()).then(|| config.default_namespace.clone());
@@ -83,4 +87,9 @@ pub async fn timely<T>(call: impl Future<Output = kube::Result<T>>) -> anyhow::R
         Err(kube::Error::Api(status)) => Err(anyhow::anyhow!(status.message)),
         result => Ok(result?),
     }
+}
+
+/// kube's errors quote their own cause, which would be printed twice.
+fn root_cause(error: KubeconfigError) -> anyhow::Error {
+    anyhow::anyhow!("{}", anyhow::Error::from(error).root_cause())
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::assignment::Pinned;
 use super::parameters::{Override, Values};
 use super::{Assignment, CompiledPolicy, Compiler, KubernetesVersion, Settings, json};
-use crate::policy::{Binding, BindingSpec, Catalog, Declared, Pack, PackEntry, Place, Policy, Problem, Source};
+use crate::policy::{Binding, BindingSpec, Catalog, Declared, Pack, PackEntry, Place, Policy, Problem, Source, files};
 
 /// The binding of whatever is chosen by flag or loaded without one.
 pub const DEFAULT_BINDING: &str = "parapet-default";
@@ -162,7 +162,17 @@ impl<'a> Resolver<'a> {
     }
 
     fn policy(&self, name: &str, from: Source, binding: &Binding, place: &Place) -> Result<&'a Arc<Policy>, Problem> {
-        find(&self.catalog.policies, |policy| &policy.declared, "policy", name, from, binding, place)
+        find(&self.catalog.policies, |policy| &policy.declared, "policy", name, from, binding, place).map_err(
+            |problem| {
+                if self.catalog.packs.iter().any(|pack| pack.name == name) {
+                    problem.hint(format!("`{name}` is a pack: choose it with --pack, or under `packs` in a binding"))
+                } else if name.contains('/') || files::has_extension(name.as_ref(), files::POLICY_EXTENSIONS) {
+                    problem.hint("load a file or a folder with --policies")
+                } else {
+                    problem
+                }
+            },
+        )
     }
 
     fn assign(&mut self, binding: &Arc<Binding>, wanted: &Wanted) -> Result<Assignment, Problem> {

@@ -110,6 +110,15 @@ fn without_admission_the_field_manager_stands_in_unverified() {
 }
 
 #[test]
+fn a_misspelt_only_namespace_is_unknown() {
+    let cluster = Cluster::take();
+    let flags = format!("--read-only --only-namespace shpo --kubeconfig {}", cluster.kubeconfig("admin"));
+    let server = Server::start(&flags);
+    let why = json!("local: --only-namespace names no namespace that exists: shpo");
+    wait_until("the doubt", || items(&server.api("/status")["compliance"]["unknown"]).contains(&why));
+}
+
+#[test]
 fn a_dead_aggregated_api_is_unknown_and_harms_nothing_else() {
     let cluster = Cluster::take();
     let shop = cluster.namespace();

@@ -220,3 +220,17 @@ fn check_and_the_webhook_agree_on_the_examples() {
     }
     assert!(denials > 3 && denials < items(&stored["items"]).len());
 }
+
+#[test]
+fn a_flag_that_could_not_do_what_was_meant_says_so() {
+    let folder = Folder::with(&[("pod.yaml", &pod("shop", "a", pod_spec("nginx")).to_string())]);
+    for (command, message) in [
+        ("check pod.yaml --policy security", "`security` is a pack: choose it with --pack"),
+        ("check pod.yaml --policy ./mine.yaml", "load a file or a folder with --policies"),
+        ("check pod.yaml --policies probes", "choose a built-in policy with --policy"),
+        ("serve --read-only", "--read-only needs a cluster"),
+        ("serve --read-only --roles admission,hub --context pod.yaml", "cannot run with --read-only"),
+    ] {
+        folder.run(command).exits(2).says(message);
+    }
+}

@@ -44,6 +44,10 @@ fn documents_apply_live_and_report_their_state() {
     server.folder.pipe(&check, &map).exits(0).says("exempt [team] namespace label parapet.dev/exempt=true");
     cluster.kubectl(&format!("label namespace {shop} parapet.dev/exempt-")).exits(0);
 
+    let misspelt = exception(&shop, "taem", json!({"name": "a"}));
+    cluster.apply(&[&misspelt]).exits(0);
+    assert_eq!(ready(&cluster, &misspelt)["message"], "no policy or pack is named `taem`");
+
     cluster.kubectl("delete policybindings.parapet.dev mine").exits(0);
     wait_until("enforcement to end", || configure().code == 0);
 }

@@ -149,6 +149,14 @@ impl Auditor {
             SyncState::Failed(why) => Some(why),
             _ => self.interruption(key),
         }));
+        let only = &set.settings.only_namespaces;
+        if self.audit.cache.is_some()
+            && inventory.state(&namespaces) == SyncState::Synced
+            && !only.is_empty()
+            && only.iter().all(|name| inventory.get(&namespaces, "", name).is_none())
+        {
+            unknown.insert(format!("--only-namespace names no namespace that exists: {}", only.join(", ")));
+        }
         if self.is_catching_up && self.unswept.is_empty() {
             unknown.insert("the audit is catching up".into());
         }

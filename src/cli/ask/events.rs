@@ -50,10 +50,10 @@ pub struct Choosing {
 #[derive(Args)]
 pub struct Reviewing {
     /// Why, for whoever reads it next
-    #[arg(long, default_value = "")]
+    #[arg(long, default_value = "", help_heading = "Contents")]
     note: String,
     /// For this long, such as 7d, a repeat does not reopen them
-    #[arg(long, value_name = "DURATION")]
+    #[arg(long, value_name = "DURATION", help_heading = "Contents")]
     snooze: Option<Lifetime>,
     #[command(flatten)]
     choosing: Choosing,

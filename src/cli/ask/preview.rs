@@ -35,13 +35,13 @@ pub struct Options {
     #[arg(short, long, default_value = "text")]
     output: Format,
     /// Print Exceptions for today's violators instead, to apply before enforcing
-    #[arg(long)]
+    #[arg(long, help_heading = "Contents")]
     write_exceptions: bool,
     /// How long those Exceptions last
-    #[arg(long, value_name = "DURATION", default_value = "30d")]
+    #[arg(long, value_name = "DURATION", default_value = "30d", help_heading = "Contents")]
     ttl: Lifetime,
     /// Who answers for them [default: each workload's namespace]
-    #[arg(long)]
+    #[arg(long, help_heading = "Contents")]
     owner: Option<String>,
     /// Only this namespace
     #[arg(short, long, help_heading = "Filters")]

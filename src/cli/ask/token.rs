@@ -17,16 +17,16 @@ pub enum Command {
     Create {
         /// Who or what it is for; reviews and deletions are recorded under it
         name: String,
-        #[arg(long, default_value = "viewer")]
+        #[arg(long, default_value = "viewer", help_heading = "Contents")]
         role: Role,
         /// Limit it to these namespaces
-        #[arg(short, long, value_delimiter = ',')]
+        #[arg(short, long, value_delimiter = ',', help_heading = "Contents")]
         namespace: Vec<String>,
         /// Limit it to the clusters at or beneath this path of a fleet
-        #[arg(long)]
+        #[arg(long, help_heading = "Contents")]
         path: Option<FleetPath>,
         /// How long it lasts, such as 90d [default: until revoked]
-        #[arg(long, value_name = "DURATION")]
+        #[arg(long, value_name = "DURATION", help_heading = "Contents")]
         ttl: Option<Lifetime>,
         #[command(flatten)]
         hub: HubOptions,

@@ -20,7 +20,7 @@ const MAX_LISTED: u32 = 10_000;
 #[derive(Args)]
 pub struct Options {
     /// The install's namespace [default: that of the Service which its webhooks name]
-    #[arg(short, long)]
+    #[arg(short, long, help_heading = "Filters")]
     namespace: Option<String>,
     #[arg(short, long, default_value = "text")]
     output: Format,

@@ -1,5 +1,6 @@
 //! What `serve` prints once it is ready.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
@@ -17,9 +18,13 @@ pub struct Greeting {
 
 impl Greeting {
     /// `set` is `None` for a hub on its own.
-    pub fn print(&self, set: Option<&PolicySet>, cluster: Option<&Cluster>) {
-        let assignments = || set.iter().flat_map(|set| &set.assignments);
-        let in_mode = |mode| assignments().filter(|assignment| assignment.mode() == mode).count();
+    pub fn print(&self, set: Option<&PolicySet>, cluster: Option<&Cluster>, registers: bool) {
+        let mut strongest = BTreeMap::new();
+        for assignment in set.iter().flat_map(|set| &set.assignments) {
+            let mode = strongest.entry(assignment.name()).or_insert(Mode::Audit);
+            *mode = assignment.mode().max(*mode);
+        }
+        let in_mode = |mode| strongest.values().filter(|own| **own == mode).count();
         let modes = [Mode::Enforce, Mode::Warn, Mode::Audit].into_iter().filter(|mode| in_mode(*mode) > 0);
         let mut facts: Vec<String> =
             modes.map(|mode| format!("{} in {} mode", counted(in_mode(mode), "policy"), mode.as_str())).collect();
@@ -30,6 +35,9 @@ impl Greeting {
             say!("{name:<10} {url}");
         }
         say!("{BOLD}Parapet is ready{BOLD:#}: {}.", facts.join(", "));
+        if cluster.is_some() && !registers && !Cluster::is_inside() && in_mode(Mode::Enforce) > 0 {
+            say!("This server registered no webhooks, so it denies nothing unless you do; see --register-url.");
+        }
         if let (None, Some((url, authority))) = (cluster, &self.admission) {
             say!("\nAsk it about a bare Deployment:\n\n{}\n", curl_line(url, authority));
             if in_mode(Mode::Enforce) == 0 {

@@ -59,6 +59,13 @@ pub async fn run(mut options: Options) -> Result<Exit> {
         tasks.give_up_leases().await;
         parts.flush(|role| role != "audit", EVENTS_DELIVERY).await;
     }
+    if options.install.register_url.is_some() {
+        tracing::warn!(
+            "the webhooks stay registered; to remove them: kubectl delete \
+             validatingwebhookconfiguration,mutatingwebhookconfiguration {} --ignore-not-found",
+            options.install.name.install_name
+        );
+    }
     tokio::task::block_in_place(traces::finish);
     ended.map(|()| Exit::Clean)
 }
@@ -141,7 +148,7 @@ async fn start(options: &mut Options, tasks: &mut Tasks, started: &Arc<OnceLock<
     }
     let set = roles.parts.world.as_ref().map(|world| world.borrow().set.clone());
     started.get_or_init(|| Parts { link: Some(link), ..roles.parts });
-    roles.greeting.print(set.as_deref(), cluster.as_ref());
+    roles.greeting.print(set.as_deref(), cluster.as_ref(), options.registers());
     Ok(lock)
 }
 
@@ -149,6 +156,10 @@ async fn connect(options: &Options) -> Result<Option<Cluster>> {
     ensure!(
         !options.registers() || options.runs(Role::Admission),
         "registering the webhooks needs the role `admission`"
+    );
+    ensure!(
+        options.roles.iter().all(|role| options.runs(*role)),
+        "the roles `admission` and `automation` write, so they cannot run with --read-only or `clusters`"
     );
     if !options.sites.clusters.is_empty() {
         ensure!(
@@ -170,6 +181,13 @@ async fn connect(options: &Options) -> Result<Option<Cluster>> {
             ("--policy-reports", options.policy_reports.is_some()),
             ("--kubernetes-events", options.kubernetes_events),
             ("--import-events", options.import_events),
+            (
+                "--read-only",
+                options.read_only
+                    && options.runs(Role::Audit)
+                    && options.policies.context.is_empty()
+                    && options.sites.clusters.is_empty(),
+            ),
             ("--gatekeeper", options.policies.gatekeeper && options.sites.clusters.is_empty()),
         ];
         return match needing_one.into_iter().find(|(_, given)| *given) {

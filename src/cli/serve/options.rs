@@ -32,7 +32,7 @@ pub enum Role {
 pub struct Options {
     /// The roles to run [default: all, less the hub if --hub names one, less admission and automation under --read-only]
     #[arg(long, value_name = "ROLE", value_delimiter = ',')]
-    roles: Vec<Role>,
+    pub roles: Vec<Role>,
     /// Where reviews are taken, over TLS [default: port 8443; on loopback outside a cluster]
     #[arg(long, value_name = "ADDRESS", value_parser = socket_address)]
     pub listen: Option<SocketAddr>,

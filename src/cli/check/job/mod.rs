@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use futures::StreamExt;
 use jiff::Timestamp;
 
@@ -56,6 +56,7 @@ impl Job {
     /// A job for each of several clusters, read at once. One that cannot be read is a problem of the first job.
     pub async fn prepare_sites(paths: &[PathBuf], options: &mut JobOptions, sites: &[Site]) -> Result<Vec<Self>> {
         options.refuse_mixed_subjects(paths)?;
+        ensure!(options.record_answers.is_none(), "--record-answers takes one cluster; name it with --kubeconfig");
         let chosen = &mut options.policies;
         chosen.remote.fetch_all(&mut chosen.policies, |warning| note!("note: {warning}")).await?;
         let (options, peers) = (&*options, Site::peers(sites)?);
