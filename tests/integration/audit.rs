@@ -183,7 +183,10 @@ fn a_preview_finds_trapped_pods_and_its_exceptions_make_enforcing_safe() {
     server.folder.run("preview --pack relability").exits(2).says("did you mean `reliability`?");
 
     cluster
-        .kubectl_with("apply -f -", &preview("--write-exceptions --ttl 14d").exits(0).says("expiresAt").stdout)
+        .kubectl_with(
+            "apply -f -",
+            &preview("--write-exceptions --ttl 14d").exits(0).says("expiresAt").says("container: app").stdout,
+        )
         .exits(0);
     server.await_list("/exceptions", 2);
     preview("").exits(0).says(" 0 fail");

@@ -92,6 +92,8 @@ fn findings_are_filtered_paged_and_counted_exactly(ledger: &str) {
     assert_eq!(items(&server.api("/trend")["points"]).last().unwrap()["fail"], 201);
     server.folder.run("findings -o csv").exits(0).says(r#","Pod","'=100%_'"";--","#);
     server.folder.run("findings -n b").exits(0).says("Pod b/pod-4 ").says("which has no tag");
+    server.folder.run("findings --policy image-tags").exits(2).says("did you mean `image-tag`?");
+    server.folder.run("findings --policy pod-security-privileged --pack mine").exits(0).says("No findings.");
     server.folder.run("status").exits(0).says("non-compliant: 201 of 601 stored objects fail");
 }
 
@@ -104,6 +106,7 @@ fn events_are_reviewed_reopened_snoozed_and_deleted(ledger: &str) {
     server.folder.run("events ack").exits(2).says("choose events");
     server.folder.run(&format!("events ack {id} --note seen")).exits(0).says("1 event acknowledged");
     assert_eq!([&one()["state"], &one()["review"]["by"], &one()["review"]["note"]], ["acknowledged", "local", "seen"]);
+    server.folder.run("events ack --search a/one").exits(0).says("0 events acknowledged");
     deny(&server, "a", "one");
     wait_until("the repeat to reopen it", || one()["state"] == "open" && one()["count"] == 2);
 

@@ -61,7 +61,11 @@ pub struct Reviewing {
 
 pub async fn run(command: Command) -> Result<Exit> {
     let review = async |Reviewing { note, snooze, choosing }, state: EventState| {
-        let EventChoice { ids, filter } = choosing.choice()?;
+        let EventChoice { ids, mut filter } = choosing.choice()?;
+        // A filter must not replace earlier reviews and their notes unasked.
+        if let Some(filter) = filter.as_mut().filter(|_| ids.is_none()) {
+            filter.state.get_or_insert(EventState::Open);
+        }
         choosing.change("/events/review", &ReviewRequest { ids, filter, state, note, snooze }, state.as_str()).await
     };
     match command {

@@ -1,12 +1,16 @@
 //! `parapet findings`
 
-use anyhow::Result;
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, bail};
 use clap::Args;
+use serde::Deserialize;
 
 use super::{HubOptions, List, ListFormat};
 use crate::cli::Exit;
 use crate::cli::output::{self, DIM, note, say};
-use crate::ledger::{Finding, FindingFilter, Status, StatusFilter};
+use crate::ledger::{Finding, FindingFilter, HubClient, PolicyInForce, Status, StatusFilter};
+use crate::policy::Problem;
 
 #[derive(Args)]
 pub struct Options {
@@ -31,11 +35,13 @@ pub async fn run(options: Options) -> Result<Exit> {
         ..options.filter.clone()
     };
     let (own, repeats) = (inheriting(false), inheriting(true));
-    match list(&own).fetch::<Finding>(options.output).await?.1 {
+    let (total, findings) = list(&own).fetch::<Finding>(options.output).await?;
+    if total == 0 {
+        refuse_unknown_names(&hub, &own).await?;
+    }
+    match findings {
         Some(findings) if findings.is_empty() => say!("No findings."),
-        Some(findings) => {
-            output::table(["RESULT", "SEVERITY", "SUBJECT", "POLICY", "DETAIL"], findings.iter().map(row))
-        }
+        Some(findings) => print(&findings),
         None => {}
     }
     if rolls_up {
@@ -45,24 +51,61 @@ pub async fn run(options: Options) -> Result<Exit> {
             say!("{DIM}{hidden} more only repeat their owner's; --inherited true lists them.{DIM:#}");
         }
     }
-    let status: Status = hub
-        .get(
-            "/status",
-            &StatusFilter { path: own.path.clone(), cluster: own.cluster.clone(), namespace: own.namespace.clone() },
-        )
-        .await?;
+    let status: Status = hub.get("/status", &place_of(&own)).await?;
     status.compliance.unknown.iter().for_each(|why| note!("note: {}", output::plain(why)));
     Ok(Exit::Clean)
 }
 
-fn row(Finding { subject, outcome, reason, violations, .. }: &Finding) -> [String; 5] {
+fn place_of(filter: &FindingFilter) -> StatusFilter {
+    StatusFilter { path: filter.path.clone(), cluster: filter.cluster.clone(), namespace: filter.namespace.clone() }
+}
+
+/// Under a misspelt name there are no findings, which would read as good news.
+async fn refuse_unknown_names(hub: &HubClient, filter: &FindingFilter) -> Result<()> {
+    #[derive(Deserialize)]
+    struct InForce {
+        policies: Vec<PolicyInForce>,
+    }
+    if filter.policy.is_none() && filter.binding.is_none() && filter.pack.is_none() {
+        return Ok(());
+    }
+    let InForce { policies } = hub.get("/policies", &place_of(filter)).await?;
+    let choices: [(_, _, Vec<&String>); 3] = [
+        ("policy", &filter.policy, policies.iter().map(|policy| &policy.name).collect()),
+        ("binding", &filter.binding, policies.iter().map(|policy| &policy.binding).collect()),
+        ("pack", &filter.pack, policies.iter().flat_map(|policy| policy.packs.keys()).collect()),
+    ];
+    for (noun, given, known) in choices {
+        if let Some(name) = given.as_ref().filter(|name| !known.contains(name)) {
+            let problem = Problem::new(format!("--{noun}"), None, format!("no {noun} `{name}` is in force"));
+            bail!(problem.suggest(name, known.into_iter().map(String::as_str), "the dashboard lists those that are"));
+        }
+    }
+    Ok(())
+}
+
+fn print(findings: &[Finding]) {
+    let mut bindings = BTreeMap::<_, BTreeSet<_>>::new();
+    for Finding { outcome, .. } in findings {
+        bindings.entry(&outcome.policy).or_default().insert(&outcome.binding);
+    }
+    let is_bound_twice = |finding: &Finding| bindings.get(&finding.outcome.policy).is_some_and(|all| all.len() > 1);
+    let rows = findings.iter().map(|finding| row(finding, is_bound_twice(finding)));
+    output::table(["RESULT", "SEVERITY", "SUBJECT", "POLICY", "DETAIL"], rows);
+}
+
+fn row(Finding { subject, outcome, reason, violations, .. }: &Finding, names_binding: bool) -> [String; 5] {
     let messages: Vec<&str> = violations.iter().map(|violation| violation.message.as_str()).collect();
     let detail = reason.clone().unwrap_or_else(|| messages.join("; "));
     [
         outcome.result.as_str().into(),
         outcome.severity.as_str().into(),
         subject.to_string(),
-        outcome.policy.clone(),
+        if names_binding {
+            format!("{} (binding {})", outcome.policy, outcome.binding)
+        } else {
+            outcome.policy.clone()
+        },
         detail,
     ]
 }

@@ -12,7 +12,7 @@ use super::HubOptions;
 use crate::cli::output::{self, BAD, BOLD, CAUTION, DIM, Format, counted, note, plain, say};
 use crate::cli::{Exit, exception};
 use crate::ledger::{
-    EventType, HubClient, PlannedAction, Preview, PreviewRequest, PreviewResult, PreviewState, Violator,
+    Breach, EventType, HubClient, PlannedAction, Preview, PreviewRequest, PreviewResult, PreviewState, Violator,
 };
 use crate::policy::{ExceptionSpec, FleetPath, Json, KindPattern, Lifetime, PolicyFile, WorkloadRef, files};
 
@@ -160,33 +160,40 @@ fn print(result: &PreviewResult) {
     let count = |holds: fn(&&Violator) -> bool| result.violators.iter().filter(holds).count();
     say!("\nOf {}: {}.", counted(result.subjects as usize, "stored object"), result.summary);
     say!(
-        "{} could not be created again as they are; they keep running, and can be edited.",
+        "{} would keep running and stay editable, but could not be created again.",
         counted(count(|violator| violator.enforced), "workload")
     );
     say!("{} would not get a lost Pod back.", counted(count(|violator| violator.replacement_refused), "workload"));
 }
 
+/// Each is for one container where it can be, so that a container added later is still judged.
 fn write_exceptions(result: &PreviewResult, options: &Options) -> Result<()> {
     let mut needed = BTreeMap::<_, BTreeSet<&String>>::new();
     for Violator { subject, name_pattern, violations, .. } in
         result.violators.iter().filter(|violator| violator.enforced)
     {
-        needed
-            .entry((&subject.namespace, &subject.group, &subject.kind, name_pattern))
-            .or_default()
-            .extend(violations.iter().map(|breach| &breach.policy));
+        for Breach { policy, violation, .. } in violations {
+            let reaches_whole = |other: &Breach| other.policy == *policy && other.violation.container.is_none();
+            let container = violation.container.as_ref().filter(|_| !violations.iter().any(reaches_whole));
+            needed
+                .entry((&subject.namespace, &subject.group, &subject.kind, name_pattern, container))
+                .or_default()
+                .insert(policy);
+        }
     }
     note!("note: {}", counted(needed.len(), "Exception"));
-    for ((namespace, group, kind, name), policies) in needed {
+    for ((namespace, group, kind, name, container), policies) in needed {
         let namespace = Some(namespace.as_str()).filter(|namespace| !namespace.is_empty());
         // The suffix keeps a later run, for other policies, from replacing this one.
-        let suffix: String = crate::ledger::digest(&(group, kind, name, &policies)).chars().take(6).collect();
+        let suffix: String =
+            crate::ledger::digest(&(group, kind, name, container, &policies)).chars().take(6).collect();
         let spec = ExceptionSpec {
             policies: policies.into_iter().map(|policy| policy.clone().into()).collect(),
             workloads: vec![WorkloadRef {
                 kind: Some(KindPattern { group: group.clone(), kind: kind.clone() }),
                 name: name.clone().into(),
             }],
+            container: container.cloned().map(Into::into),
             owner: options.owner.as_deref().or(namespace).unwrap_or("cluster administrators").into(),
             reason: "in violation before enforcement began".into(),
             expires_at: Some(exception::expiry(options.ttl)),
