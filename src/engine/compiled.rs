@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::adapters::{Derived, Rule};
+use super::input::Wants;
 use super::outside::Calls;
 use super::parameters::Schema;
-use super::rego::Reads;
-use super::rego::Run;
+use super::rego::{Reads, Run};
 use super::{Value, json};
 use crate::policy::outside::Pin;
 use crate::policy::{Effect, Json, Mode, Mutate, Operation, Policy, PolicySpec, Problem, RegoModule, Scope, Source};
@@ -18,6 +18,7 @@ pub struct CompiledPolicy {
     pub strict: bool,
     /// It says nothing about a stored object.
     pub admission_only: bool,
+    pub(super) wants: Wants,
     pub(super) rule: Rule,
     pub(super) calls: Calls,
     /// The mutation that goes with `verifyImages`.
@@ -43,6 +44,7 @@ impl CompiledPolicy {
                 || !matches.users.is_empty()
                 || !matches.groups.is_empty(),
             document: document.clone(),
+            wants: Wants::of(&reads),
             reads,
             rule,
             calls,
@@ -80,9 +82,13 @@ impl CompiledPolicy {
         value.map(|value| json::from_value(&value)).unwrap_or_default()
     }
 
-    /// Whether it is Rego that runs every time, because what it reads cannot be determined.
+    /// Whether it is Rego or CEL that runs every time, because what it reads cannot be determined.
     pub fn defeats_reuse(&self) -> bool {
-        matches!(&self.rule, Rule::Rego(program) if !program.is_reusable())
+        match &self.rule {
+            Rule::Rego(program) => program.results.is_none(),
+            Rule::Cel(checks) => checks.results.is_none(),
+            _ => false,
+        }
     }
 
     /// The strongest mode that an imported policy asks for.

@@ -171,8 +171,7 @@ impl<'a> Evaluation<'a> {
     }
 
     pub(super) fn scene<'s>(&'s self, assignment: &'s Assignment, view: View) -> Scene<'s> {
-        let wants_old =
-            assignment.policy.reads.may_read(&["request", "oldObject"]) || assignment.policy.spec().asks_outside();
+        let wants_old = assignment.policy.wants.old_object || assignment.policy.spec().asks_outside();
         Scene {
             main: self.shown(view, false),
             old: if wants_old { self.shown(view, true) } else { &Value::Undefined },

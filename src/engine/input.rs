@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::rego::Reads;
 use super::{CompiledPolicy, Evaluation, Fields, Inventory, Peer, Subject, Value, json, object};
 use crate::policy::{Operation, Scope};
 
@@ -16,17 +17,43 @@ pub struct Scene<'a> {
     pub is_template: bool,
 }
 
+/// Which optional parts of the input a policy can read, worked out once.
+pub struct Wants {
+    constants: bool,
+    subject: bool,
+    request: bool,
+    pub old_object: bool,
+    context: bool,
+    namespace: bool,
+    calls: bool,
+    fleet: bool,
+}
+
+impl Wants {
+    pub fn of(reads: &Reads) -> Self {
+        Self {
+            constants: reads.may_read(&["schema_version"]) || reads.may_read(&["source"]),
+            subject: reads.may_read(&["subject"]),
+            request: reads.may_read(&["request"]),
+            old_object: reads.may_read(&["request", "oldObject"]),
+            context: reads.may_read(&["context"]),
+            namespace: reads.may_read(&["context", "namespace"]),
+            calls: reads.may_read(&["context", "calls"]),
+            fleet: reads.may_read(&["fleet"]),
+        }
+    }
+}
+
 impl Evaluation<'_> {
     pub(super) fn input(&self, policy: &CompiledPolicy, scene: &Scene) -> Result<Value, String> {
-        let settings = &self.set.settings;
-        let read = |path: &[&str]| policy.reads.may_read(path);
+        let (settings, wants) = (&self.set.settings, &policy.wants);
         let mut fields = vec![("main", scene.main.clone()), ("parameters", scene.parameters.clone())];
         for (key, constant) in [("schema_version", "v2"), ("source", "parapet")] {
-            fields.extend(read(&[key]).then(|| (key, constant.into())));
+            fields.extend(wants.constants.then(|| (key, constant.into())));
         }
-        fields.extend(read(&["subject"]).then(|| ("subject", Subject::of(self.request, settings).to_input())));
-        fields.extend(read(&["request"]).then(|| ("request", self.request_input(scene))));
-        if read(&["context"]) || read(&["fleet"]) {
+        fields.extend(wants.subject.then(|| ("subject", Subject::of(self.request, settings).to_input())));
+        fields.extend(wants.request.then(|| ("request", self.request_input(scene))));
+        if wants.context || wants.fleet {
             let (own, others): (Vec<_>, Vec<_>) =
                 settings.peers.iter().partition(|peer| peer.name == settings.cluster_name);
             let cluster = (
@@ -41,19 +68,18 @@ impl Evaluation<'_> {
                 "resources",
                 if policy.document.import.is_some() { self.as_collected(policy, resources) } else { resources },
             );
-            if read(&["fleet"]) {
+            if wants.fleet {
                 let others = others.iter().map(|peer| (peer.name.as_str(), self.peer_input(policy, peer)));
                 let clusters = object(
                     others.chain([(settings.cluster_name.as_str(), object([cluster.clone(), resources.clone()]))]),
                 );
                 fields.push(("fleet", object([("clusters", clusters)])));
             }
-            let namespace =
-                if read(&["context", "namespace"]) { self.facts.namespace.clone()? } else { Value::Undefined };
-            let calls = if read(&["context", "calls"]) { self.call_answers(policy, scene)? } else { Value::Undefined };
+            let namespace = if wants.namespace { self.facts.namespace.clone()? } else { Value::Undefined };
+            let calls = if wants.calls { self.call_answers(policy, scene)? } else { Value::Undefined };
             fields.push(("context", object([cluster, resources, ("namespace", namespace), ("calls", calls)])));
         }
-        let custom = settings.policy_input.iter().filter(|(key, _)| read(&[key]));
+        let custom = settings.policy_input.iter().filter(|(key, _)| policy.reads.may_read(&[key]));
         Ok(object(fields.into_iter().chain(custom.map(|(key, value)| (key.as_str(), json::to_value(value))))))
     }
 

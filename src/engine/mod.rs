@@ -31,6 +31,7 @@ mod redact;
 pub mod rego;
 mod request;
 mod resolve;
+mod reuse;
 mod set;
 mod settings;
 mod sharing;

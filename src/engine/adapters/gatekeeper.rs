@@ -18,7 +18,7 @@ impl Evaluation<'_> {
         match &policy.rule {
             Rule::Rego(program) if fits => self.run_rego(program, &self.gatekeeper_input(policy, scene, review)?, run),
             Rule::Cel(checks) if fits => {
-                let mut params = json::to_value(constraint);
+                let mut params = if checks.names.contains("params") { json::to_value(constraint) } else { Value::Null };
                 params.set("spec.parameters", scene.parameters.clone());
                 let any_object =
                     review.field(if scene.operation == Operation::Delete { "oldObject" } else { "object" });

@@ -186,7 +186,7 @@ impl Evaluation<'_> {
             ("request", &request),
             ("namespaceObject", &namespace),
         ];
-        Ok(checks.run(&[&usual, more].concat(), run)?.map(Ruling::from))
+        Ok(checks.run(&[&usual, more].concat(), run, self.set.settings.reuses_verdicts)?.map(Ruling::from))
     }
 }
 

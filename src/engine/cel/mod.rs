@@ -1,6 +1,7 @@
 //! CEL as Kubernetes evaluates it in a ValidatingAdmissionPolicy.
 
 mod expression;
+mod footprint;
 mod library;
 mod network;
 mod prepare;
@@ -16,7 +17,8 @@ pub use expression::{Expression, Scope};
 
 use super::outcome::OUT_OF_TIME;
 use super::rego::Run;
-use super::{Fields, Value, Violation};
+use super::reuse::Results;
+use super::{Fields, Value, Violation, object};
 use crate::policy::{Cel, Place, Problem};
 
 pub struct Checks {
@@ -26,6 +28,8 @@ pub struct Checks {
     /// The top-level names that any expression uses.
     pub names: BTreeSet<String>,
     pub mentions_user: bool,
+    /// `None` if what the expressions read cannot be determined.
+    pub(super) results: Option<Results>,
 }
 
 struct Validation {
@@ -72,13 +76,42 @@ impl Checks {
                 path: written.path.clone(),
             });
         }
-        Ok(Self { conditions, variables, validations, names, mentions_user })
+        let checks = Self { conditions, variables, validations, names, mentions_user, results: None };
+        Ok(Self { results: footprint::of(&checks).ok().map(Results::new), ..checks })
     }
 
     /// `None` if a match condition is false.
-    pub fn run(&self, bindings: &[(&str, &Value)], run: Run) -> Result<Option<Vec<Violation>>, String> {
+    pub fn run(
+        &self,
+        bindings: &[(&str, &Value)],
+        run: Run,
+        may_reuse: bool,
+    ) -> Result<Option<Vec<Violation>>, String> {
+        let used = bindings.iter().filter(|(name, _)| self.names.contains(*name));
+        let input =
+            object(used.map(|(name, value)| (*name, if value.is_present() { (*value).clone() } else { Value::Null })));
+        let failures = match self.results.as_ref().filter(|_| may_reuse) {
+            Some(results) => results.get_or(&input, || self.failures(&input, run)),
+            None => self.failures(&input, run),
+        };
+        let Value::Set(failures) = &failures? else { return Ok(None) };
+        let violation = |failure: &Value| {
+            let [index, message] = failure.items() else { return None };
+            let index = usize::try_from(index.as_u64().ok()?).ok()?;
+            Some(Violation {
+                id: Some(index.to_string()),
+                message: message.text()?.into(),
+                path: self.validations.get(index)?.path.clone(),
+                ..Violation::default()
+            })
+        };
+        Ok(Some(failures.iter().filter_map(violation).collect()))
+    }
+
+    /// A set of each failed validation's index and message; null if a match condition is false.
+    pub(super) fn failures(&self, input: &Value, run: Run) -> Result<Value, String> {
         library::start_clock(run.limit);
-        let result = catch_unwind(AssertUnwindSafe(|| self.evaluate(bindings)))
+        let result = catch_unwind(AssertUnwindSafe(|| self.evaluate(input)))
             .map_err(|_| "the CEL interpreter crashed on this input")?;
         // `all` and `exists` can absorb the error that stopped them.
         if library::is_out_of_time() {
@@ -88,10 +121,10 @@ impl Checks {
         }
     }
 
-    fn evaluate(&self, bindings: &[(&str, &Value)]) -> Result<Option<Vec<Violation>>, String> {
+    fn evaluate(&self, input: &Value) -> Result<Value, String> {
         let mut context = Context::with_env(library::environment()?);
-        for (name, value) in bindings.iter().filter(|(name, _)| self.names.contains(*name)) {
-            context.add_variable_from_value(*name, to_cel(value));
+        for (name, value) in input.entries() {
+            context.add_variable_from_value(name, to_cel(value));
         }
         // A variable that fails is left unbound, so that it matters only where it is used.
         let mut failures = Vec::new();
@@ -117,24 +150,19 @@ impl Checks {
         };
         let conditions: Vec<_> = self.conditions.iter().map(holds).collect();
         if conditions.contains(&Ok(false)) {
-            return Ok(None);
+            return Ok(Value::Null);
         }
         conditions.into_iter().try_for_each(|condition| condition.map(drop))?;
-        let (mut violations, mut first_error) = (Vec::new(), None);
+        let (mut failed, mut first_error) = (BTreeSet::<Value>::new(), None);
         for (index, validation) in self.validations.iter().enumerate() {
             match holds(&validation.test) {
                 Ok(true) => {}
-                Ok(false) => violations.push(Violation {
-                    id: Some(index.to_string()),
-                    message: validation.message(&context),
-                    path: validation.path.clone(),
-                    ..Violation::default()
-                }),
+                Ok(false) => drop(failed.insert(vec![index.into(), validation.message(&context).into()].into())),
                 Err(why) => first_error = first_error.or(Some(why)),
             }
         }
         // An error that may be ignored must not take the other validations' failures with it.
-        first_error.filter(|_| violations.is_empty()).map_or(Ok(Some(violations)), Err)
+        first_error.filter(|_| failed.is_empty()).map_or(Ok(failed.into()), Err)
     }
 }
 

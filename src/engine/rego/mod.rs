@@ -4,7 +4,6 @@ mod builtins;
 mod checks;
 mod footprint;
 mod reads;
-mod reuse;
 mod rewrite;
 mod syntax;
 
@@ -20,12 +19,12 @@ use regorus::{Engine, LimitError, PolicyLengthConfig, Source};
 
 pub use builtins::compile_regex;
 use checks::Definitions;
-use footprint::Footprint;
+use footprint::Analysis;
 pub use reads::Reads;
-use reuse::Results;
 pub use rewrite::Dialect;
 
 use super::Value;
+use super::reuse::Results;
 use crate::policy::{Problem, RegoModule};
 
 pub const VIOLATION: &str = "violation";
@@ -51,11 +50,11 @@ pub struct Run {
 pub struct Program {
     engine: Engine,
     package: String,
-    modules: Vec<RegoModule>,
+    pub(super) modules: Vec<RegoModule>,
     rules: Vec<String>,
     reads: Reads,
     /// Of `violation`; `None` if what it reads cannot be determined.
-    results: Option<Results>,
+    pub(super) results: Option<Results>,
 }
 
 impl Program {
@@ -88,7 +87,7 @@ impl Program {
         let own = parsed.iter().zip(&modules).filter(|(_, module)| module.package() == main.package());
         let rules = own.flat_map(|(module, _)| syntax::rule_names(module)).collect();
         let violation = parsed.first().map(|main| [syntax::package(main), vec![VIOLATION.into()]].concat());
-        let results = violation.and_then(|path| Footprint::of(engine.get_modules(), &path)).map(Results::new);
+        let results = violation.and_then(|path| Analysis::new(engine.get_modules()).run(&path).ok()).map(Results::new);
         let reads = Reads::of_modules(&parsed, &modules);
         Ok(Self { engine, package: main.package().into(), reads, modules, rules, results })
     }
@@ -118,10 +117,6 @@ impl Program {
             Some(results) => results.get_or(input, evaluate),
             None => evaluate(),
         }
-    }
-
-    pub fn is_reusable(&self) -> bool {
-        self.results.is_some()
     }
 
     pub fn evaluate(&self, rule: &str, input: &Value, run: Run) -> Result<Value, String> {

@@ -4,12 +4,12 @@ use std::rc::Rc;
 
 use regorus::unstable::{Expr, Ref};
 
-use super::Undetermined;
-use super::analysis::{Analysis, Found};
 use super::names::parameters;
-use super::shape::{self, Recorder, Shape, Shapes, known};
+use super::{Analysis, Found};
 use crate::engine::Value;
 use crate::engine::rego::builtins;
+use crate::engine::reuse::Undetermined;
+use crate::engine::reuse::shape::{self, Recorder, Shape, Shapes, known};
 
 /// Their results do not follow from their arguments. regorus is pinned, so the list is whole.
 const IMPURE: [&str; 6] = ["http.send", "opa.runtime", "rand.intn", "test.sleep", "time.now_ns", "uuid.rfc4122"];

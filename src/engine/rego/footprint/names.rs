@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use regorus::unstable::{Expr, Module, Ref, Rule, RuleHead};
 
-use super::shape::Shapes;
 use crate::engine::rego::syntax::{self, Path};
+use crate::engine::reuse::shape::Shapes;
 
 /// One definition of a rule or a function.
 #[derive(Clone, Copy)]

@@ -1,17 +1,12 @@
-use std::time::Duration;
-
-use jiff::Timestamp;
 use rand::rngs::StdRng;
-use rand::seq::{IndexedRandom, IteratorRandom};
+use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use serde_json::json;
 
-use super::programs;
+use super::{RUN, disturb, programs, rounds, tree};
 use crate::engine::json::to_value;
-use crate::engine::rego::{Dialect, Program, Run, VIOLATION};
+use crate::engine::rego::{Dialect, Program, VIOLATION};
 use crate::policy::{Effect, Json, RegoModule, library, yaml};
-
-const RUN: Run = Run { now: Timestamp::UNIX_EPOCH, limit: Duration::from_secs(60) };
 
 fn compile(rules: &str) -> Program {
     Program::compile(&RegoModule::new("policy.rego", &format!("package policy\n{rules}")), &[], Dialect::default())
@@ -32,44 +27,17 @@ fn is_reused(program: &Program, input: &Json) -> bool {
     !ran
 }
 
-/// Changes one thing, somewhere.
-fn disturb(value: &mut Json, random: &mut StdRng, replacement: &mut dyn FnMut(&mut StdRng) -> Json) {
-    let (descends, removes) = (random.random_ratio(9, 10), random.random_ratio(1, 12));
-    match value {
-        Json::Object(fields) if removes => {
-            fields.keys().choose(random).cloned().into_iter().for_each(|key| drop(fields.remove(&key)))
-        }
-        Json::Array(items) if removes => drop(items.pop()),
-        Json::Object(fields) if descends && !fields.is_empty() => {
-            disturb(fields.values_mut().choose(random).unwrap(), random, replacement)
-        }
-        Json::Array(items) if descends && !items.is_empty() => {
-            disturb(items.iter_mut().choose(random).unwrap(), random, replacement)
-        }
-        _ => *value = replacement(random),
-    }
-}
-
-/// All of its leaves are equal, so that one change can part values that were the same.
-fn tree(random: &mut StdRng) -> Json {
-    let depth = *[0, 1, 1, 1, 2, 2, 3].choose(random).unwrap();
-    let wrap = |inner: Json, _| {
-        if random.random_ratio(1, 4) { json!([inner, inner]) } else { json!({"a": inner, "b": inner}) }
-    };
-    (0..depth).fold(json!("a"), wrap)
-}
-
 #[test]
 fn a_random_program_gives_what_plain_evaluation_gives() {
     let (mut random, mut programs, mut reused) = (StdRng::seed_from_u64(1), 0, 0);
-    let rounds = std::env::var("PARAPET_TEST_PROGRAMS").map_or(1500, |count| count.parse().unwrap());
+    let rounds = rounds();
     let (libraries, leaves) =
         ([RegoModule::new("lib.rego", programs::LIBRARY)], json!(["b", "b", "b", "%v", 1, true, false, null]));
     for round in 0..rounds {
         let dialect = Dialect { is_lenient: round % 2 == 0, ..Dialect::default() };
         let compiled =
             Program::compile(&RegoModule::new("policy.rego", &programs::policy(&mut random)), &libraries, dialect);
-        let Some(program) = compiled.ok().filter(Program::is_reusable) else { continue };
+        let Some(program) = compiled.ok().filter(|program| program.results.is_some()) else { continue };
         programs += 1;
         for _ in 0..6 {
             let original = json!({"a": tree(&mut random), "b": tree(&mut random), "c": "a"});
@@ -102,7 +70,7 @@ fn every_library_policy_gives_what_plain_evaluation_gives_on_its_disturbed_examp
     for policy in catalog.policies.iter().filter(|policy| policy.spec.effect() == Effect::Validate) {
         let Some(module) = &policy.rego else { continue };
         let program = Program::compile(module, &catalog.libraries, Dialect::default()).unwrap();
-        if !program.is_reusable() {
+        if program.results.is_none() {
             never.push(policy.name.as_str());
             continue;
         }
@@ -160,7 +128,7 @@ fn a_policy_whose_reads_cannot_be_determined_is_never_reused() {
         "old if input.a\nviolation contains 1 if { old with input as input.before }",
         "f(x) := f(x.a)\nviolation contains 1 if f(input)",
     ] {
-        assert!(!compile(rules).is_reusable(), "{rules}");
+        assert!(compile(rules).results.is_none(), "{rules}");
     }
 }
 

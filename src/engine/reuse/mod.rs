@@ -1,7 +1,8 @@
 //! Gives a rule's earlier result again, when all that the rule reads is equal.
 
-#[cfg(test)]
-mod programs;
+mod footprint;
+mod key;
+pub mod shape;
 #[cfg(test)]
 mod tests;
 
@@ -11,8 +12,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 
-use super::footprint::{Footprint, Key, Question};
-use crate::engine::Value;
+pub use footprint::{Footprint, Undetermined};
+use key::{Key, Question};
+
+use super::Value;
 
 /// For all policies together.
 const MAX_BYTES: u64 = 4 << 20;
@@ -42,7 +45,7 @@ fn size(value: &Value) -> u64 {
     OVERHEAD + within
 }
 
-/// The results of one rule of one compiled program.
+/// The results of one rule of one compiled policy.
 pub struct Results {
     /// Never used again, so what a replaced program left is only waiting to be evicted.
     id: u64,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::{Footprint, NodeId, Read, Undetermined};
+use super::footprint::{Footprint, NodeId, Read, Undetermined};
 use crate::engine::Value;
 
 /// Bounds the analysis of a program whose values grow with every line.
@@ -72,6 +72,16 @@ impl Recorder {
     /// For an operation that may depend on anything in these.
     pub fn consume(&mut self, shapes: &[Shape]) -> Result<Shapes, Undetermined> {
         self.mark(shapes, Read::Whole).map(|_| known())
+    }
+
+    /// For an operation that takes a string or a number whole, and a collection by its members, which this gives.
+    pub fn open(&mut self, shapes: &[Shape]) -> Result<Shapes, Undetermined> {
+        for shape in shapes {
+            if let Shape::Input(id) = shape {
+                self.footprint.nodes.get_mut(id.0).into_iter().for_each(|node| node.reads_scalar = true);
+            }
+        }
+        self.member(shapes, None)
     }
 
     pub fn word(&mut self, shapes: &[Shape]) -> Result<Shapes, Undetermined> {

@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 
 use sha2::{Digest, Sha256};
 
-use super::{Footprint, NodeId, Read};
+use super::footprint::{Footprint, NodeId, Read};
 use crate::engine::{Fields, Value};
 
 /// Past this much input, a key costs about what it could save.
@@ -40,6 +40,9 @@ impl Footprint {
 
     fn write(&self, id: NodeId, value: &Value, writer: &mut Writer) -> Option<()> {
         let node = self.nodes.get(id.0)?;
+        if node.reads_scalar && matches!(value, Value::String(_) | Value::Number(_)) {
+            return writer.value(value, true);
+        }
         match (node.read, writer.question, value) {
             (Read::Whole, ..) | (Read::Wording, Question::Result, _) | (.., Value::Set(_)) => {
                 return writer.value(value, true);
