@@ -1,6 +1,7 @@
 //! Reviews over TLS, answered by Parapet and by OPA.
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -13,6 +14,7 @@ use crate::support::workloads::{self, REPLICAS};
 use crate::support::{millis, percentile, recorded, repository, table, text};
 
 const CONNECTIONS: usize = 32;
+const ROUNDS: usize = 5;
 const COLUMNS: [&str; 7] = [
     "Server",
     "Reviews a second",
@@ -24,9 +26,9 @@ const COLUMNS: [&str; 7] = [
 ];
 
 /// Servers and their arguments.
-type Contenders = Vec<(String, String)>;
+type Variants = Vec<(String, String)>;
 
-fn variants(name: &str, flags: &str) -> Contenders {
+fn variants(name: &str, flags: &str) -> Variants {
     VARIANTS.iter().map(|(variant, flag)| (format!("{variant}{name}"), format!("{flags} {flag}"))).collect()
 }
 
@@ -35,7 +37,7 @@ pub fn packs() -> Result<()> {
         compare(
             title,
             &workloads::reviews(20_000, replicas)?,
-            Opa::with_packs(RESTRICTED)?,
+            &Opa::with_packs(RESTRICTED)?,
             &variants("", RESTRICTED),
         )?;
     }
@@ -71,45 +73,91 @@ pub fn constraints(library: &Path) -> Result<()> {
         std::fs::write(&path, pairs.iter().map(document).collect::<String>())?;
         contenders.extend(variants(name, &format!("--policies {} --policies {file}", path.display())));
     }
-    let reviews = vec![recorded("pod-create-compliant")?; 4000];
-    compare(
-        "Twenty Gatekeeper constraints, one Pod again and again",
-        &reviews,
-        Opa::with_constraints(&pairs)?,
-        &contenders,
-    )
-}
-
-fn compare(title: &str, reviews: &[String], opa: Opa, contenders: &Contenders) -> Result<()> {
-    table(title, &COLUMNS);
-    let baseline = measure("OPA", &opa.process, &Load::new(&opa.url, &opa.authority())?, reviews, None)?;
-    drop(opa);
-    for (name, flags) in contenders {
-        let parapet = Parapet::start(&format!("--mode enforce --roles admission,hub {flags}"))?;
-        let load = Load::new(parapet.url("admission")?, &parapet.authority())?;
-        measure(name, &parapet.process, &load, reviews, Some(baseline))?;
+    let same = recorded("pod-create-compliant")?;
+    let differing = (0..4000).map(|index| varied(&same, index)).collect();
+    for (traffic, reviews) in [("one Pod again and again", vec![same; 4000]), ("Pods that all differ", differing)] {
+        let title = format!("Twenty Gatekeeper constraints, {traffic}");
+        compare(&title, &reviews, &Opa::with_constraints(&pairs)?, &contenders)?;
     }
     Ok(())
 }
 
-/// Prints a row, and gives the reviews a second. No review is sent twice.
-fn measure(name: &str, server: &Process, load: &Load, reviews: &[String], baseline: Option<f64>) -> Result<f64> {
-    load.run(&[recorded("pod-create-bare")?], 1, false).with_context(|| format!("{name} must deny a bare Pod"))?;
+/// The recorded Pod with its own names, images, labels, ports, resources and user.
+fn varied(review: &str, index: usize) -> String {
+    let changes = [
+        ("checkout", format!("checkout{index}")),
+        ("\"app\"", format!("\"app{index}\"")),
+        ("\"config\"", format!("\"config{index}\"")),
+        ("256Mi", format!("{}Ki", 262_144 + index)),
+        ("8080", (10_000 + index).to_string()),
+        ("10001,", format!("{},", 20_000 + index)),
+    ];
+    changes.iter().fold(review.into(), |review, (from, to)| review.replace(from, to))
+}
+
+struct Contender<'a> {
+    name: &'a str,
+    process: &'a Process,
+    load: Load,
+    alone: Vec<Duration>,
+    together: Vec<Duration>,
+    elapsed: Duration,
+    cpu: Duration,
+}
+
+/// Each server gets each review once, in turns, so that the machine's drift falls on all alike.
+fn compare(title: &str, reviews: &[String], opa: &Opa, variants: &Variants) -> Result<()> {
+    let start =
+        |(_, flags): &(String, String)| Parapet::start(&format!("--mode enforce --roles admission,hub {flags}"));
+    let servers = variants.iter().map(start).collect::<Result<Vec<_>>>()?;
     let (warm_up, rest) = reviews.split_at(reviews.len() / 20);
-    let (alone, together) = rest.split_at(reviews.len() / 10);
-    load.run(warm_up, CONNECTIONS, true)?;
-    let median = percentile(&load.run(alone, 1, true)?.each, 50);
-    let before = server.cpu()?;
-    let timings = load.run(together, CONNECTIONS, true)?;
-    let cpu = (server.cpu()? - before) / u32::try_from(together.len())?;
-    let rate = together.len() as f64 / timings.all.as_secs_f64();
-    println!(
-        "| {name} | {rate:.0} | {:.1} | {} | {} | {} | {} |",
-        rate / baseline.unwrap_or(rate),
-        millis(percentile(&timings.each, 99)),
-        millis(median),
-        millis(cpu),
-        server.megabytes("VmHWM")?
-    );
-    Ok(rate)
+    let mut contenders = vec![Contender::warm("OPA", &opa.process, Load::new(&opa.url, &opa.authority())?, warm_up)?];
+    for ((name, _), parapet) in variants.iter().zip(&servers) {
+        let load = Load::new(parapet.url("admission")?, &parapet.authority())?;
+        contenders.push(Contender::warm(name, &parapet.process, load, warm_up)?);
+    }
+    for round in rest.chunks(rest.len().div_ceil(ROUNDS)) {
+        contenders.iter_mut().try_for_each(|contender| contender.take_turn(round))?;
+    }
+    table(title, &COLUMNS);
+    let baseline = contenders.first().map_or(1.0, Contender::rate);
+    contenders.iter().try_for_each(|contender| contender.print(baseline))
+}
+
+impl<'a> Contender<'a> {
+    fn warm(name: &'a str, process: &'a Process, load: Load, reviews: &[String]) -> Result<Self> {
+        load.run(&[recorded("pod-create-bare")?], 1, false).with_context(|| format!("{name} must deny a bare Pod"))?;
+        load.run(reviews, CONNECTIONS, true)?;
+        let (alone, together, elapsed, cpu) = Default::default();
+        Ok(Self { name, process, load, alone, together, elapsed, cpu })
+    }
+
+    fn take_turn(&mut self, reviews: &[String]) -> Result<()> {
+        let (alone, together) = reviews.split_at(reviews.len() / 10);
+        self.alone.extend(self.load.run(alone, 1, true)?.each);
+        let before = self.process.cpu()?;
+        let timings = self.load.run(together, CONNECTIONS, true)?;
+        self.cpu += self.process.cpu()? - before;
+        self.elapsed += timings.all;
+        self.together.extend(timings.each);
+        Ok(())
+    }
+
+    fn rate(&self) -> f64 {
+        self.together.len() as f64 / self.elapsed.as_secs_f64()
+    }
+
+    fn print(&self, baseline: f64) -> Result<()> {
+        println!(
+            "| {} | {:.0} | {:.1} | {} | {} | {} | {} |",
+            self.name,
+            self.rate(),
+            self.rate() / baseline,
+            millis(percentile(&self.together, 99)),
+            millis(percentile(&self.alone, 50)),
+            millis(self.cpu / u32::try_from(self.together.len())?),
+            self.process.megabytes("VmHWM")?
+        );
+        Ok(())
+    }
 }

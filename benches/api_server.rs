@@ -17,7 +17,7 @@ use tokio::runtime::Runtime;
 use crate::support::control_plane::ControlPlane;
 use crate::support::parapet::{Parapet, RESTRICTED, VARIANTS};
 use crate::support::workloads::{self, Workload};
-use crate::support::{millis, opa, percentile, repository, table, wait_until};
+use crate::support::{millis, opa, percentile, provider, repository, table, wait_until};
 
 const WARM_UP: usize = 200;
 const CREATES: usize = 1500;
@@ -119,8 +119,10 @@ fn start_idle_webhook(runtime: &Runtime) -> Result<(String, String)> {
     };
     let issued = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()])?;
     let key = PrivateKeyDer::Pkcs8(issued.signing_key.serialize_der().into());
-    let config =
-        rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(vec![issued.cert.der().clone()], key)?;
+    let config = rustls::ServerConfig::builder_with_provider(provider())
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_single_cert(vec![issued.cert.der().clone()], key)?;
     let (acceptor, router) = (tokio_rustls::TlsAcceptor::from(Arc::new(config)), Router::new().fallback(allow));
     let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0"))?;
     let url = format!("https://{}/", listener.local_addr()?);

@@ -8,9 +8,11 @@ pub mod process;
 pub mod synthetic;
 pub mod workloads;
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use rustls::crypto::{CryptoProvider, aws_lc_rs};
 use serde_json::Value;
 
 const PATIENCE: Duration = Duration::from_secs(900);
@@ -35,6 +37,10 @@ pub fn wait_until(what: &str, pause: Duration, mut holds: impl FnMut() -> Result
         std::thread::sleep(pause);
     }
     Ok(())
+}
+
+pub fn provider() -> Arc<CryptoProvider> {
+    Arc::new(aws_lc_rs::default_provider())
 }
 
 pub fn free_port() -> Result<u16> {

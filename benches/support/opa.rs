@@ -88,9 +88,19 @@ impl Opa {
         let mut command = Command::new("opa");
         command.args("run --server --skip-version-check --log-level error --ignore *_test.rego main.rego".split(' '));
         command.args(["--tls-cert-file", "tls.crt", "--tls-private-key-file", "tls.key", "--addr", &address]);
-        let mut process = Process::spawn(command.args(arguments).current_dir(&folder).stdin(Stdio::null()))?;
+        let mut process = Process::spawn(
+            command
+                .args(arguments)
+                .current_dir(&folder)
+                .stdin(Stdio::null())
+                .stderr(std::fs::File::create(folder.path().join("log"))?),
+        )?;
         wait_until("OPA", Duration::from_millis(50), || {
-            ensure!(process.0.try_wait()?.is_none(), "OPA did not start");
+            ensure!(
+                process.0.try_wait()?.is_none(),
+                "OPA did not start: {}",
+                std::fs::read_to_string(folder.path().join("log"))?
+            );
             Ok(std::net::TcpStream::connect(&address).is_ok())
         })?;
         Ok(Self { process, url: format!("https://{address}/"), folder })
