@@ -15,7 +15,7 @@ use anyhow::{Context, Result, ensure};
 use rustls::crypto::{CryptoProvider, aws_lc_rs};
 use serde_json::Value;
 
-const PATIENCE: Duration = Duration::from_secs(900);
+const PATIENCE: Duration = Duration::from_secs(400);
 
 pub fn repository(path: &str) -> String {
     format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))

@@ -37,8 +37,8 @@ struct Source {
     workloads: usize,
     pods: AtomicUsize,
     managed_fields: Value,
-    /// Each with the plural of its type.
-    events: broadcast::Sender<(&'static str, Value)>,
+    /// The plural of a type, and a line for its watch.
+    events: broadcast::Sender<(&'static str, String)>,
 }
 
 pub struct Synthetic {
@@ -70,8 +70,7 @@ impl Synthetic {
     }
 
     pub fn delete_budget(&self, workload: &Workload) -> Result<()> {
-        let event = json!({"type": "DELETED", "object": versioned(workload.budget())});
-        Ok(self.source.events.send(("poddisruptionbudgets", event)).map(drop)?)
+        self.announce("poddisruptionbudgets", "DELETED", &versioned(workload.budget()))
     }
 
     /// Makes the watch on Pods start again with a list, from which the last Pod is missing.
@@ -79,7 +78,13 @@ impl Synthetic {
         self.source.pods.fetch_sub(1, Ordering::Relaxed);
         let gone =
             json!({"kind": "Status", "status": "Failure", "reason": "Expired", "message": "too old", "code": 410});
-        Ok(self.source.events.send(("pods", json!({"type": "ERROR", "object": gone}))).map(drop)?)
+        self.announce("pods", "ERROR", &gone)
+    }
+
+    /// The type comes first, as the API server writes it.
+    fn announce(&self, plural: &'static str, change: &str, object: &Value) -> Result<()> {
+        let line = format!("{{\"type\":\"{change}\",\"object\":{object}}}\n");
+        Ok(self.source.events.send((plural, line)).map(drop)?)
     }
 }
 
@@ -133,7 +138,7 @@ fn watch(source: &Source, plural: String) -> Response {
         loop {
             let (of, event) = events.recv().await.ok()?;
             if of == plural {
-                return Some((anyhow::Ok(format!("{event}\n")), (events, plural)));
+                return Some((anyhow::Ok(event), (events, plural)));
             }
         }
     });

@@ -1,4 +1,4 @@
-//! An object from the API server, parsed straight into the engine's representation.
+//! An object from the API server. It stays text until it is used: parsed, a page of a list takes six times the room.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -9,43 +9,45 @@ use kube::{Api, Client, Resource};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use crate::engine::{Fields, Value, json};
+use crate::engine::{Fields, Value, json, object};
 use crate::policy::ResourceType;
 
 #[derive(Clone, Debug)]
 pub struct Stored {
-    /// Only what kube's watcher reads.
+    /// Only what kube's watcher reads, and what names the object.
     meta: ObjectMeta,
-    value: Value,
+    text: Box<RawValue>,
     /// Who last wrote anything but the status, by the name that it gave itself.
     pub manager: Arc<str>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Authors {
-    metadata: Option<Box<Authors>>,
-    managed_fields: Vec<Author>,
+#[derive(Deserialize)]
+struct Head {
+    metadata: Option<Metadata>,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(rename_all = "camelCase")]
+struct Metadata {
+    name: Option<String>,
+    namespace: Option<String>,
+    resource_version: Option<String>,
+    managed_fields: Option<Vec<Author>>,
+}
+
+#[derive(Default, Deserialize)]
 struct Author {
-    manager: String,
-    time: String,
-    subresource: String,
+    manager: Option<String>,
+    time: Option<String>,
+    subresource: Option<String>,
 }
 
-fn last_manager(object: &str) -> Arc<str> {
-    let authors =
-        serde_json::from_str::<Authors>(object).unwrap_or_default().metadata.unwrap_or_default().managed_fields;
-    let editors = authors.into_iter().filter(|author| author.subresource != "status");
+fn last_manager(authors: Vec<Author>) -> Arc<str> {
+    let editors = authors.into_iter().filter(|author| author.subresource.as_deref() != Some("status"));
     // Times are whole seconds, and a controller often answers a write within the same one.
-    editors
-        .max_by_key(|author| (author.time.clone(), author.manager != "kube-controller-manager"))
-        .unwrap_or_default()
-        .manager
-        .into()
+    let last = editors
+        .max_by_key(|author| (author.time.clone(), author.manager.as_deref() != Some("kube-controller-manager")));
+    last.and_then(|author| author.manager).unwrap_or_default().into()
 }
 
 impl Stored {
@@ -64,9 +66,14 @@ impl Stored {
         }
     }
 
-    /// Lists leave the type out of built-in objects.
     pub fn into_value(self, resource: &ResourceType) -> Value {
-        let mut value = self.value;
+        // One absurdly nested object must not stop its whole type from being listed.
+        let parsed = json::parse_object(self.text.get()).or_else(|_| json::parse_metadata(self.text.get()));
+        let mut value = parsed.unwrap_or_else(|_| {
+            let names = [("name", self.meta.name), ("namespace", self.meta.namespace)];
+            json::too_deep(object(names.into_iter().filter_map(|(field, name)| Some((field, name?.into())))))
+        });
+        // Lists leave the type out of built-in objects.
         if !value.field("kind").is_present() {
             value.set("apiVersion", resource.api_version().into());
             value.set("kind", resource.kind.as_str().into());
@@ -80,17 +87,12 @@ impl Stored {
 
 impl<'de> Deserialize<'de> for Stored {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let raw = Box::<RawValue>::deserialize(deserializer)?;
-        // One absurdly nested object must not stop its whole type from being listed.
-        let value = json::parse_object(raw.get())
-            .or_else(|_| json::parse_metadata(raw.get()))
-            .map_err(serde::de::Error::custom)?;
-        let resource_version = Some(value.text_at("metadata.resourceVersion").to_owned());
-        Ok(Self {
-            meta: ObjectMeta { resource_version, ..Default::default() },
-            value,
-            manager: last_manager(raw.get()),
-        })
+        let text = Box::<RawValue>::deserialize(deserializer)?;
+        let Head { metadata } = serde_json::from_str(text.get()).map_err(serde::de::Error::custom)?;
+        let Metadata { name, namespace, resource_version, managed_fields } = metadata.unwrap_or_default();
+        let resource_version = Some(resource_version.unwrap_or_default());
+        let meta = ObjectMeta { name, namespace, resource_version, ..Default::default() };
+        Ok(Self { meta, text, manager: last_manager(managed_fields.unwrap_or_default()) })
     }
 }
 
@@ -120,5 +122,23 @@ impl Resource for Stored {
 
     fn meta_mut(&mut self) -> &mut ObjectMeta {
         &mut self.meta
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_object_too_deep_to_hold_keeps_its_name_and_is_marked() {
+        let deep = format!("{}{}", "[".repeat(1000), "]".repeat(1000));
+        let (group, version, plural, kind) = (String::new(), "v1".into(), "pods".into(), "Pod".into());
+        let pods = ResourceType { group, version, plural, kind, namespaced: true };
+        for rest in [format!(r#"}}, "spec": {deep}"#), format!(r#", "labels": {deep}}}"#)] {
+            let text = format!(r#"{{"metadata": {{"name": "web", "namespace": "shop"{rest}}}"#);
+            let value = serde_json::from_str::<Stored>(&text).unwrap().into_value(&pods);
+            assert_eq!((value.text_at("kind"), value.namespace(), value.name()), ("Pod", "shop", "web"));
+            assert!(value.field(json::TOO_DEEP).is_present());
+        }
     }
 }

@@ -17,7 +17,7 @@ pub fn parse_object(text: &str) -> serde_json::Result<Value> {
     parse_with(text, Seed::OBJECT)
 }
 
-/// The field that marks what [`parse_metadata`] returns.
+/// The field that marks what [`too_deep`] returns.
 pub const TOO_DEEP: &str = "parapet.dev/too-deep";
 
 /// Only an object's `metadata`, however deep the rest is.
@@ -28,8 +28,12 @@ pub fn parse_metadata(text: &str) -> serde_json::Result<Value> {
         metadata: &'a serde_json::value::RawValue,
     }
     let seed = Seed { depth: 0, position: Position::Metadata };
-    let metadata = parse_with(serde_json::from_str::<Head>(text)?.metadata.get(), seed)?;
-    Ok(super::object([("metadata", metadata), (TOO_DEEP, true.into())]))
+    parse_with(serde_json::from_str::<Head>(text)?.metadata.get(), seed).map(too_deep)
+}
+
+/// Stands for an object that cannot be held.
+pub fn too_deep(metadata: Value) -> Value {
+    super::object([("metadata", metadata), (TOO_DEEP, true.into())])
 }
 
 /// [`parse_object`] for a field of a larger document.
