@@ -186,9 +186,10 @@ fn a_full_disk_costs_events_which_are_counted_and_no_verdict() {
     });
 }
 
+/// It reads the clock, so that its verdict is never reused.
 fn spinning(name: &str, rounds: u32) -> Value {
     let rule = format!(
-        "violation contains \"never\" if {{ some i in numbers.range(1, {rounds}); some j in numbers.range(1, {rounds}); i * j < 0 }}"
+        "violation contains \"never\" if {{ time.now_ns() > 0; some i in numbers.range(1, {rounds}); some j in numbers.range(1, {rounds}); i * j < 0 }}"
     );
     let spinner = policy(name, json!({"match": {"kinds": ["Pod"], "names": [name]}}), &rule);
     with(&spinner, "/spec/title", "Takes a long time".into())

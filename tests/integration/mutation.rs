@@ -183,7 +183,7 @@ fn modes_exemptions_and_exceptions_hold_a_mutation_back() {
     let done = server.await_events("--type mutated", 2);
     assert_eq!([&done[0]["subject"]["namespace"], &done[0]["state"]], ["shop", "acknowledged"]);
     assert_eq!(done[0]["violations"][0]["path"], "spec.containers[0].env");
-    assert_eq!(server.api("/status")["events"]["changes"], 3);
+    assert_eq!(server.api("/status")["events"]["would_change"], 3);
     let capped = Server::start_in(rules(&[&add_env()]), "-p rules.yaml --mode enforce --audit-only");
     assert_eq!(capped.mutate(&review("shop")).0.patch(), json!([]));
 }

@@ -70,7 +70,7 @@ pub async fn run(command: Command) -> Result<Exit> {
             .await
             .map(|()| say!("Revoked the credential of {name}."))?,
         Command::Forget(OneCluster { name, hub }) => {
-            delete(&hub, "clusters", &name).await.map(|()| say!("Forgot {name}."))?
+            delete(&hub, "fleet/clusters", &name).await.map(|()| say!("Forgot {name}."))?
         }
         Command::Guardrails(command) => guardrails::run(command).await?,
     }
