@@ -59,6 +59,8 @@ impl Plan {
         // A wildcard is never found among the served kinds, which keeps discovery looking for new ones.
         let auditable = set.with_effect(Effect::Validate).filter(|assignment| !assignment.is_admission_only());
         let kinds = auditable.flat_map(|assignment| &assignment.policy.spec().matches.kinds).cloned().collect();
-        Wanted { resources: self.subjects.keys().chain(&self.owners).cloned().collect(), kinds }
+        // An owner is read again for each of its Pods.
+        let one_by_one = self.subjects.keys().filter(|key| !self.owners.contains(*key)).cloned().collect();
+        Wanted { resources: self.subjects.keys().chain(&self.owners).cloned().collect(), one_by_one, kinds }
     }
 }

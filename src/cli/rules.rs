@@ -120,10 +120,7 @@ impl Rules {
     /// The custom resources that hold rules.
     pub fn wanted_documents(&self, inventory: &Inventory) -> Wanted {
         let gatekeeper = self.gatekeeper.iter().flat_map(|_| Gatekeeper::resources(inventory));
-        Wanted {
-            resources: crd::RESOURCES.into_iter().map(String::from).chain(gatekeeper).collect(),
-            kinds: Vec::new(),
-        }
+        Wanted::of(crd::RESOURCES.into_iter().map(String::from).chain(gatekeeper))
     }
 
     /// Returns once the custom resources are listed.
@@ -140,6 +137,6 @@ impl Rules {
             set.context_resources(|policy| self.judges && policy.generate.is_none() && policy.cleanup.is_none());
         resources.extend(self.settings.imports.resources.iter().cloned().chain(["namespaces".into()]));
         let kinds = set.assignments.iter().flat_map(|assignment| &assignment.policy.spec().matches.kinds);
-        Wanted { resources, kinds: kinds.filter(|kind| !kind.is_wildcard()).cloned().collect() }
+        Wanted { kinds: kinds.filter(|kind| !kind.is_wildcard()).cloned().collect(), ..Wanted::of(resources) }
     }
 }

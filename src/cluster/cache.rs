@@ -10,9 +10,10 @@ use parking_lot::{Mutex, RwLock};
 use tokio::sync::watch;
 use tokio::task::{AbortHandle, JoinSet};
 
+use super::stored::Stored;
 use super::watch::Watched;
 use super::{Cluster, discovery};
-use crate::engine::{Fields, Inventory, Parts, SyncState, Value};
+use crate::engine::{Fields, Held, Inventory, Parts, SyncState, Value};
 use crate::policy::{KindPattern, Kinds, ResourceType};
 
 /// Twice the longest wait between a watch's attempts.
@@ -24,8 +25,16 @@ const SLOWEST_REDISCOVERY: Duration = Duration::from_secs(60);
 pub struct Wanted {
     /// What to watch, as [`Watched`] reads it. A type is `plural` or `plural.group`.
     pub resources: BTreeSet<String>,
+    /// Those of them, by key, that the holder only takes one by one. They are packed unless another wants them.
+    pub one_by_one: BTreeSet<String>,
     /// Kinds whose plurals must be learnt when they come to be served.
     pub kinds: Vec<KindPattern>,
+}
+
+impl Wanted {
+    pub fn of(resources: impl IntoIterator<Item = String>) -> Self {
+        Self { resources: resources.into_iter().collect(), ..Self::default() }
+    }
 }
 
 pub enum Change<'a> {
@@ -60,6 +69,8 @@ pub struct Cache {
     listed: watch::Sender<()>,
     observers: RwLock<Vec<Observer>>,
     parts: Mutex<Parts>,
+    /// The keys of the types whose objects are packed as they arrive.
+    packed: RwLock<BTreeSet<String>>,
 }
 
 impl Cache {
@@ -74,6 +85,7 @@ impl Cache {
             listed: watch::Sender::default(),
             observers: RwLock::default(),
             parts: Mutex::default(),
+            packed: RwLock::default(),
         }))
     }
 
@@ -90,21 +102,31 @@ impl Cache {
     }
 
     /// The object as it should be kept. What is unchanged is shared, so a relist does not double the memory.
-    pub(super) fn compact(&self, key: &str, object: &Value) -> Value {
-        let held = self.inventory.get(key, object.namespace(), object.name()).unwrap_or(Value::Undefined);
-        self.parts.lock().share(object, &held)
+    pub(super) fn compact(&self, Watched { resource, key }: &Watched, stored: Stored) -> Held {
+        let is_packed = self.packed.read().contains(key);
+        let object = if is_packed { stored.into_packed(resource) } else { stored.into_value(resource).into() };
+        let previous = self.inventory.held(key, object.head().namespace(), object.head().name());
+        object.share(&mut self.parts.lock(), previous)
     }
 
-    pub(super) fn replace(&self, key: &str, objects: Vec<Value>, managers: Managers) {
+    pub(super) fn replace(&self, key: &str, objects: Vec<Held>, managers: Managers) {
         self.health.lock().insert(key.into(), Health { managers, interrupted: None });
         self.inventory.replace(key, objects);
         self.announce(&Change::Listed(key));
     }
 
-    pub(super) fn apply(&self, watched: &Watched, manager: Arc<str>, new: &Value) {
-        self.health.lock().entry(watched.key.clone()).or_default().managers.insert(new.uid().into(), manager.clone());
-        let old = self.inventory.insert(&watched.key, new.clone()).unwrap_or(Value::Undefined);
-        self.announce_edit(watched, &old, new, &manager);
+    pub(super) fn apply(&self, watched: &Watched, stored: Stored) {
+        let (manager, new) = (stored.manager.clone(), self.compact(watched, stored));
+        let uid = new.head().uid().into();
+        self.health.lock().entry(watched.key.clone()).or_default().managers.insert(uid, manager.clone());
+        let old = self.inventory.insert(&watched.key, new.clone());
+        // Observers may queue thousands of these.
+        let shared = |object: Held, previous: &Value| match (object.is_packed(), object.value()) {
+            (true, value) => self.parts.lock().share(&value, previous),
+            (false, value) => value,
+        };
+        let old = old.map_or(Value::Undefined, |old| shared(old, &Value::Undefined));
+        self.announce_edit(watched, &old, &shared(new, &old), &manager);
     }
 
     pub(super) fn delete(&self, watched: &Watched, old: &Value) {
@@ -201,11 +223,14 @@ impl Cache {
         let (mut tasks, mut running) = (JoinSet::new(), HashMap::<Watched, AbortHandle>::new());
         let mut search = Search::new();
         loop {
-            let mut wanted = Wanted::default();
+            let (mut wanted, mut listed) = (Wanted::default(), BTreeSet::new());
             for held in changes.borrow_and_update().values() {
                 wanted.resources.extend(held.resources.iter().cloned());
                 wanted.kinds.extend(held.kinds.iter().cloned());
+                wanted.one_by_one.extend(held.one_by_one.iter().cloned());
+                listed.extend(held.resources.difference(&held.one_by_one).map(|name| self.inventory.key(name)));
             }
+            *self.packed.write() = &wanted.one_by_one - &listed;
             let withdrawn = running.extract_if(|_, task| task.is_finished()).count() > 0;
             if withdrawn || search.is_due(&self, &wanted).await {
                 self.rediscover().await;

@@ -9,7 +9,7 @@ use kube::{Api, Client, Resource};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use crate::engine::{Fields, Value, json, object};
+use crate::engine::{Fields, Held, Value, json, object};
 use crate::policy::ResourceType;
 
 #[derive(Clone, Debug)]
@@ -69,20 +69,25 @@ impl Stored {
     pub fn into_value(self, resource: &ResourceType) -> Value {
         // One absurdly nested object must not stop its whole type from being listed.
         let parsed = json::parse_object(self.text.get()).or_else(|_| json::parse_metadata(self.text.get()));
-        let mut value = parsed.unwrap_or_else(|_| {
+        let value = parsed.unwrap_or_else(|_| {
             let names = [("name", self.meta.name), ("namespace", self.meta.namespace)];
             json::too_deep(object(names.into_iter().filter_map(|(field, name)| Some((field, name?.into())))))
         });
-        // Lists leave the type out of built-in objects.
-        if !value.field("kind").is_present() {
-            value.set("apiVersion", resource.api_version().into());
-            value.set("kind", resource.kind.as_str().into());
-            if let Ok(fields) = value.as_object_mut() {
-                return std::mem::take(fields).into_value();
-            }
-        }
-        value
+        typed(value, resource)
     }
+
+    pub fn into_packed(self, resource: &ResourceType) -> Held {
+        Held::pack(self.text.get(), |head| typed(head, resource)).unwrap_or_else(|| self.into_value(resource).into())
+    }
+}
+
+/// Lists leave the type out of built-in objects.
+fn typed(value: Value, resource: &ResourceType) -> Value {
+    if value.field("kind").is_present() {
+        return value;
+    }
+    let own = value.entries().map(|(key, value)| (key, value.clone()));
+    object(own.chain([("apiVersion", resource.api_version().into()), ("kind", resource.kind.as_str().into())]))
 }
 
 impl<'de> Deserialize<'de> for Stored {
@@ -136,9 +141,11 @@ mod tests {
         let pods = ResourceType { group, version, plural, kind, namespaced: true };
         for rest in [format!(r#"}}, "spec": {deep}"#), format!(r#", "labels": {deep}}}"#)] {
             let text = format!(r#"{{"metadata": {{"name": "web", "namespace": "shop"{rest}}}"#);
-            let value = serde_json::from_str::<Stored>(&text).unwrap().into_value(&pods);
-            assert_eq!((value.text_at("kind"), value.namespace(), value.name()), ("Pod", "shop", "web"));
-            assert!(value.field(json::TOO_DEEP).is_present());
+            let stored = serde_json::from_str::<Stored>(&text).unwrap();
+            for value in [stored.clone().into_value(&pods), stored.into_packed(&pods).value()] {
+                assert_eq!((value.text_at("kind"), value.namespace(), value.name()), ("Pod", "shop", "web"));
+                assert!(value.field(json::TOO_DEEP).is_present());
+            }
         }
     }
 }

@@ -62,8 +62,8 @@ pub async fn follow(cache: Arc<Cache>, watched: Watched) {
                         Event::Init => (listed, managers) = Default::default(),
                         Event::InitApply(stored) => {
                             let manager = stored.manager.clone();
-                            let object = cache.compact(&key, &stored.into_value(&resource));
-                            managers.insert(object.uid().into(), manager);
+                            let object = cache.compact(&watched, stored);
+                            managers.insert(object.head().uid().into(), manager);
                             listed.push(object);
                         }
                         Event::InitDone => {
@@ -71,11 +71,7 @@ pub async fn follow(cache: Arc<Cache>, watched: Watched) {
                         }
                         Event::Apply(stored) => {
                             delay = FIRST_DELAY;
-                            cache.apply(
-                                &watched,
-                                stored.manager.clone(),
-                                &cache.compact(&key, &stored.into_value(&resource)),
-                            );
+                            cache.apply(&watched, stored);
                         }
                         Event::Delete(stored) => cache.delete(&watched, &stored.into_value(&resource)),
                     }

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use arc_swap::ArcSwap;
 use parking_lot::RwLock;
 
-use super::{Fields, Settings, Value, ownership};
+use super::{Fields, Held, Parts, Settings, Value, ownership};
 use crate::policy::Kinds;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,7 +35,7 @@ struct Stock {
 
 #[derive(Default)]
 struct Shelf {
-    objects: BTreeMap<Arc<str>, Value>,
+    objects: BTreeMap<Arc<str>, Held>,
     array: OnceLock<Value>,
 }
 
@@ -44,16 +44,21 @@ impl Stock {
         Self { state, namespaces: BTreeMap::new(), array: OnceLock::new() }
     }
 
-    fn objects(&self) -> impl Iterator<Item = &Value> {
+    fn objects(&self) -> impl Iterator<Item = &Held> {
         self.namespaces.values().flat_map(|shelf| shelf.objects.values())
     }
 
-    fn insert(&mut self, object: Value) -> Option<Value> {
+    fn insert(&mut self, object: Held) -> Option<Held> {
         self.array.take();
-        let shelf = self.namespaces.entry(object.namespace().into()).or_default();
+        let shelf = self.namespaces.entry(object.head().namespace().into()).or_default();
         shelf.array.take();
-        shelf.objects.insert(object.name().into(), object)
+        shelf.objects.insert(object.head().name().into(), object)
     }
+}
+
+fn array<'a>(objects: impl Iterator<Item = &'a Held>) -> Value {
+    let mut parts = Parts::default();
+    objects.map(|object| object.kept(&mut parts)).collect::<Vec<_>>().into()
 }
 
 impl Inventory {
@@ -85,29 +90,48 @@ impl Inventory {
 
     /// A type's objects as an array: one namespace's, or all. A cluster-scoped type gives all.
     pub fn list(&self, name: &str, namespace: Option<&str>) -> Result<Value, String> {
-        let namespace =
-            namespace.filter(|_| self.kinds.load().by_name(name).is_none_or(|resource| resource.namespaced));
         if let (true, [resource, namespace, name]) = (self.complete, name.splitn(3, '/').collect::<Vec<_>>().as_slice())
         {
             return Ok(Vec::from_iter(self.get(&self.key(resource), namespace, name)).into());
         }
-        let types = self.types.read();
-        let stock = match types.get(&self.key(name)) {
-            Some(stock @ Stock { state: SyncState::Synced, .. }) => stock,
-            Some(Stock { state: SyncState::Failed(why), .. }) => return Err(why.clone()),
-            None if self.complete => return Ok(Value::new_array()),
-            _ => return Err(format!("{name} have not been listed yet; retry shortly")),
-        };
-        Ok(match namespace.map(|namespace| stock.namespaces.get(namespace)) {
-            None => stock.array.get_or_init(|| stock.objects().cloned().collect::<Vec<_>>().into()).clone(),
-            Some(None) => Value::new_array(),
-            Some(Some(shelf)) => {
-                shelf.array.get_or_init(|| shelf.objects.values().cloned().collect::<Vec<_>>().into()).clone()
+        let whole = |stock: &Stock| stock.array.get_or_init(|| array(stock.objects())).clone();
+        let part = |shelf: &Shelf| shelf.array.get_or_init(|| array(shelf.objects.values())).clone();
+        Ok(self.read(name, namespace, whole, part)?.unwrap_or_else(Value::new_array))
+    }
+
+    /// The same objects, for going through them one by one: this leaves packed ones packed.
+    pub fn walk(&self, name: &str, namespace: Option<&str>) -> Result<Vec<Held>, String> {
+        let whole = |stock: &Stock| stock.objects().cloned().collect();
+        let part = |shelf: &Shelf| shelf.objects.values().cloned().collect();
+        self.read(name, namespace, whole, part).map(Option::unwrap_or_default)
+    }
+
+    /// `None` if there are no such objects.
+    fn read<T>(
+        &self,
+        name: &str,
+        namespace: Option<&str>,
+        whole: impl FnOnce(&Stock) -> T,
+        part: impl FnOnce(&Shelf) -> T,
+    ) -> Result<Option<T>, String> {
+        let namespace =
+            namespace.filter(|_| self.kinds.load().by_name(name).is_none_or(|resource| resource.namespaced));
+        match (self.types.read().get(&self.key(name)), namespace) {
+            (Some(stock @ Stock { state: SyncState::Synced, .. }), None) => Ok(Some(whole(stock))),
+            (Some(stock @ Stock { state: SyncState::Synced, .. }), Some(namespace)) => {
+                Ok(stock.namespaces.get(namespace).map(part))
             }
-        })
+            (Some(Stock { state: SyncState::Failed(why), .. }), _) => Err(why.clone()),
+            (None, _) if self.complete => Ok(None),
+            _ => Err(format!("{name} have not been listed yet; retry shortly")),
+        }
     }
 
     pub fn get(&self, key: &str, namespace: &str, name: &str) -> Option<Value> {
+        self.held(key, namespace, name).map(|object| object.value())
+    }
+
+    pub fn held(&self, key: &str, namespace: &str, name: &str) -> Option<Held> {
         let types = self.types.read();
         let stock = types.get(key).filter(|stock| stock.state == SyncState::Synced)?;
         stock.namespaces.get(namespace)?.objects.get(name).cloned()
@@ -126,11 +150,11 @@ impl Inventory {
     }
 
     /// Adds or replaces an object, returning the one that it replaced.
-    pub fn insert(&self, key: &str, object: Value) -> Option<Value> {
-        self.types.write().entry(key.into()).or_insert_with(|| Stock::new(SyncState::Synced)).insert(object)
+    pub fn insert(&self, key: &str, object: impl Into<Held>) -> Option<Held> {
+        self.types.write().entry(key.into()).or_insert_with(|| Stock::new(SyncState::Synced)).insert(object.into())
     }
 
-    pub fn remove(&self, key: &str, namespace: &str, name: &str) -> Option<Value> {
+    pub fn remove(&self, key: &str, namespace: &str, name: &str) -> Option<Held> {
         let mut types = self.types.write();
         let stock = types.get_mut(key)?;
         let shelf = stock.namespaces.get_mut(namespace)?;
@@ -144,7 +168,7 @@ impl Inventory {
     }
 
     /// Swaps in a whole list at once, so that no request sees half of one.
-    pub fn replace(&self, key: &str, objects: impl IntoIterator<Item = Value>) {
+    pub fn replace(&self, key: &str, objects: impl IntoIterator<Item = Held>) {
         let mut stock = Stock::new(SyncState::Synced);
         objects.into_iter().for_each(|object| drop(stock.insert(object)));
         let _freed_after_the_lock = self.types.write().insert(key.into(), stock);

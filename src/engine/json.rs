@@ -27,8 +27,12 @@ pub fn parse_metadata(text: &str) -> serde_json::Result<Value> {
         #[serde(borrow)]
         metadata: &'a serde_json::value::RawValue,
     }
-    let seed = Seed { depth: 0, position: Position::Metadata };
-    parse_with(serde_json::from_str::<Head>(text)?.metadata.get(), seed).map(too_deep)
+    parse_own_metadata(serde_json::from_str::<Head>(text)?.metadata.get()).map(too_deep)
+}
+
+/// The text of the `metadata` field.
+pub fn parse_own_metadata(text: &str) -> serde_json::Result<Value> {
+    parse_with(text, Seed { depth: 1, position: Position::Metadata })
 }
 
 /// Stands for an object that cannot be held.

@@ -1,5 +1,5 @@
-//! Lets stored objects share their equal parts. The Pods of a cluster differ in little, and this
-//! takes one from over 20 KB to about 5.
+//! Lets stored objects share their equal parts. A cluster's objects differ in little, and
+//! their field names not at all.
 
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;

@@ -11,7 +11,7 @@ use crate::audit::backlog::{Key, Reason};
 use crate::audit::inbox::{Edit, Mail};
 use crate::audit::plan::Plan;
 use crate::audit::rules;
-use crate::engine::{Assignment, Fields, SyncState, Value, World, differs_only_in_status, ownership, staleness};
+use crate::engine::{Assignment, Fields, Held, SyncState, Value, World, differs_only_in_status, ownership, staleness};
 use crate::ledger::{Cause, Report};
 use crate::policy::{Exception, ResourceType, Scope};
 
@@ -211,31 +211,29 @@ impl Auditor {
         dependents
     }
 
-    fn stored(&self, resource: &ResourceType, namespace: Option<&str>) -> Value {
+    fn stored(&self, resource: &ResourceType, namespace: Option<&str>) -> Vec<Held> {
         match namespace {
             // A Namespace is judged with its own contents as context; no other cluster-scoped object is.
             Some(name) if !resource.namespaced => Vec::from_iter(
-                self.world.inventory.get("namespaces", "", name).filter(|_| resource.is("", "Namespace")),
-            )
-            .into(),
-            _ => self.world.inventory.list(&resource.qualified(), namespace).unwrap_or(Value::Undefined),
+                self.world.inventory.held("namespaces", "", name).filter(|_| resource.is("", "Namespace")),
+            ),
+            _ => self.world.inventory.walk(&resource.qualified(), namespace).unwrap_or_default(),
         }
     }
 
     fn mark(&mut self, resource: &Arc<ResourceType>, namespace: Option<&str>, reason: &Reason, weak: bool) {
         let objects = self.stored(resource, namespace);
-        let is_urgent = objects.items().len() <= URGENT_SUBJECTS && reason.0 != Cause::Observed;
+        let is_urgent = objects.len() <= URGENT_SUBJECTS && reason.0 != Cause::Observed;
         objects
-            .items()
             .iter()
-            .for_each(|object| self.backlog.add_reason(Key::of(resource, object), reason, is_urgent, weak));
+            .for_each(|object| self.backlog.add_reason(Key::of(resource, object.head()), reason, is_urgent, weak));
     }
 
     fn mark_descendants(&mut self, owner: &Value, reason: &Reason) {
         let mut parents: HashSet<String> = [owner.uid().into()].into();
         for key in ["replicasets.apps", "jobs.batch", "pods"] {
             let Some(resource) = self.world.inventory.kinds().by_name(key).cloned() else { continue };
-            for child in self.stored(&resource, Some(owner.namespace())).items() {
+            for child in self.stored(&resource, Some(owner.namespace())).iter().map(Held::head) {
                 if ownership::controller_reference(child)
                     .is_some_and(|reference| parents.contains(reference.text_at("uid")))
                 {

@@ -5,16 +5,16 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use crate::audit::judge::Judge;
-use crate::engine::{Evaluation, Fields, Request, Subject, Value, Verdict, World};
+use crate::engine::{Evaluation, Request, Subject, Verdict, World};
 use crate::ledger::{Breach, EventType, PlannedAction, PreviewResult};
 use crate::policy::Effect;
 
 pub fn survey(World { set, inventory }: &World, judge: &Judge, namespace: Option<&str>, result: &mut PreviewResult) {
     let (kinds, limit) = (inventory.kinds(), || set.settings.policy_timeout);
     for resource in set.automated(&kinds).map(|(_, resource)| resource).collect::<BTreeSet<_>>() {
-        let objects = inventory.list(&resource.qualified(), namespace).map_err(|why| result.unknown.push(why));
-        for object in objects.unwrap_or(Value::Undefined).items() {
-            let request = Request::stored(resource.clone(), object.clone());
+        let objects = inventory.walk(&resource.qualified(), namespace).map_err(|why| result.unknown.push(why));
+        for object in objects.unwrap_or_default() {
+            let request = Request::stored(resource.clone(), object.value());
             if namespace.is_some_and(|only| only != request.governing_namespace()) {
                 continue;
             }

@@ -57,12 +57,7 @@ async fn run(
         let owners = set.owner_types(&kinds).into_iter().chain(set.automated_owner_types(&kinds));
         let judged =
             set.subject_types(&kinds).into_iter().chain(owners).chain(automated).map(|resource| resource.qualified());
-        cache
-            .add(
-                HOLDER,
-                &Wanted { resources: judged.chain(set.context_resources(|_| true)).collect(), kinds: Vec::new() },
-            )
-            .await;
+        cache.add(HOLDER, &Wanted::of(judged.chain(set.context_resources(|_| true)))).await;
     }
     let world = World { set: Arc::new(set), inventory: live.inventory };
     // A thread of its own, since its priority cannot be raised again.
@@ -123,9 +118,9 @@ fn survey(world: &World, mut judge: Judge, namespace: Option<&str>) -> PreviewRe
         .iter()
         .filter(|resource| resource.namespaced || namespace.is_none())
     {
-        let objects = world.inventory.list(&resource.qualified(), namespace).map_err(|why| result.unknown.push(why));
-        for object in objects.unwrap_or(Value::Undefined).items() {
-            let request = Request::stored(resource.clone(), object.clone());
+        let objects = world.inventory.walk(&resource.qualified(), namespace).map_err(|why| result.unknown.push(why));
+        for object in objects.unwrap_or_default() {
+            let request = Request::stored(resource.clone(), object.value());
             let judged = judge.judge(&request);
             result.subjects += i64::from(!judged.outcomes.is_empty());
             for (outcome, _) in &judged.outcomes {

@@ -45,7 +45,7 @@ impl Alerts {
     ) -> (watch::Receiver<bool>, impl Future<Output = Result<()>> + use<>) {
         let (resource, name) = (break_glass::resource("ClusterRoleBinding"), break_glass::name(install));
         let key = format!("{}//{name}", resource.qualified());
-        cache.add("break-glass", &Wanted { resources: [key.clone()].into(), kinds: Vec::new() }).await;
+        cache.add("break-glass", &Wanted::of([key.clone()])).await;
         if let SyncState::Failed(why) = cache.inventory.state(&key) {
             tracing::warn!("break-glass will go unnoticed: {why}");
         }

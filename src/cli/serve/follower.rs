@@ -89,7 +89,7 @@ impl Follower {
 
     pub async fn run(mut self, vitals: Vitals) -> Result<()> {
         if let Some(cache) = vitals.cache.as_ref().filter(|_| vitals.admits) {
-            cache.add("fleet", &Wanted { resources: [vitals.registration()].into(), kinds: Vec::new() }).await;
+            cache.add("fleet", &Wanted::of([vitals.registration()])).await;
         }
         loop {
             let check_in = self.check_in(&vitals);

@@ -257,7 +257,7 @@ impl Registration {
             }
             _ => {}
         });
-        self.cache.add("registration", &Wanted { resources: keys.clone().into(), kinds: Vec::new() }).await;
+        self.cache.add("registration", &Wanted::of(keys.clone())).await;
         if let Some(SyncState::Failed(why)) = keys.first().map(|key| self.cache.inventory.state(key)) {
             tracing::warn!("edits of the registration will go unnoticed: {why}");
         }
