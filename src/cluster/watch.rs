@@ -12,6 +12,8 @@ use super::stored::Stored;
 use crate::engine::{Fields, SyncState};
 use crate::policy::{Kinds, ResourceType};
 
+/// A page is held three times over while it is read, and several types are listed at once.
+const PAGE_OBJECTS: u32 = 200;
 const FIRST_PAGE_TIMEOUT: Duration = Duration::from_secs(30);
 const FIRST_DELAY: Duration = Duration::from_millis(200);
 const LONGEST_DELAY: Duration = Duration::from_secs(5);
@@ -36,7 +38,7 @@ impl Watched {
     }
 
     fn scope(&self) -> (&str, watcher::Config) {
-        let everything = watcher::Config::default();
+        let everything = watcher::Config::default().page_size(PAGE_OBJECTS);
         match (self.key.split_once('?'), self.key.split_once('/').and_then(|(_, object)| object.split_once('/'))) {
             (Some((_, label)), _) => ("", everything.labels(label)),
             (_, Some((namespace, name))) => (namespace, everything.fields(&format!("metadata.name={name}"))),

@@ -3,9 +3,40 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
+use lz4_flex::block::{compress_prepend_size_with_dict, decompress_size_prepended_with_dict};
 use serde_json::value::RawValue;
 
 use super::{Fields, Parts, Value, json, object};
+
+/// What most Pods say, so that none has to. Any other text would give the same objects, only larger.
+const DICTIONARY: &[u8] = concat!(
+    r#"{"spec":{"volumes":[{"emptyDir":{}},{"secret":{"secretName":"persistentVolumeClaim":{"claimName":"#,
+    r#"{"name":"kube-api-access-","projected":{"sources":[{"serviceAccountToken":{"expirationSeconds":3607,"#,
+    r#""path":"token"}},{"configMap":{"name":"kube-root-ca.crt","items":[{"key":"ca.crt","path":"ca.crt"}]}},"#,
+    r#"{"downwardAPI":{"items":[{"path":"namespace","fieldRef":{"apiVersion":"v1","fieldPath":"metadata.namespace"}}]}}],"#,
+    r#""defaultMode":420}}],"initContainers":[{"name":"","image":"","command":["args":["ports":[{"name":"http","#,
+    r#""containerPort":8080,"protocol":"TCP"}],"env":[{"name":"","value":"","valueFrom":{"secretKeyRef":"#,
+    r#""resources":{"limits":{"cpu":"m","memory":"Mi"},"requests":{"cpu":"ephemeral-storage"}},"volumeMounts":[{"#,
+    r#""readOnly":true,"mountPath":"/var/run/secrets/kubernetes.io/serviceaccount"}],"livenessProbe":{"httpGet":{"#,
+    r#""path":"/healthz","port":"http","scheme":"HTTP"},"initialDelaySeconds":"timeoutSeconds":1,"periodSeconds":10,"#,
+    r#""successThreshold":1,"failureThreshold":3},"readinessProbe":{"terminationMessagePath":"/dev/termination-log","#,
+    r#""terminationMessagePolicy":"File","imagePullPolicy":"IfNotPresent","securityContext":{"capabilities":{"#,
+    r#""drop":["ALL"]},"readOnlyRootFilesystem":true,"allowPrivilegeEscalation":false}}],"containers":[{"#,
+    r#""restartPolicy":"Always","terminationGracePeriodSeconds":30,"dnsPolicy":"ClusterFirst","nodeSelector":{"#,
+    r#""serviceAccountName":"default","serviceAccount":"nodeName":"runAsUser":"runAsGroup":"runAsNonRoot":true,"#,
+    r#""fsGroup":"seccompProfile":{"type":"RuntimeDefault"}},"schedulerName":"default-scheduler","tolerations":[{"#,
+    r#""key":"node.kubernetes.io/not-ready","operator":"Exists","effect":"NoExecute","tolerationSeconds":300},{"#,
+    r#""key":"node.kubernetes.io/unreachable"}],"priority":0,"enableServiceLinks":true,"#,
+    r#""preemptionPolicy":"PreemptLowerPriority","topologySpreadConstraints":[{"maxSkew":1,"#,
+    r#""topologyKey":"topology.kubernetes.io/zone","whenUnsatisfiable":"ScheduleAnyway","labelSelector":{"#,
+    r#""matchLabels":{"app.kubernetes.io/name":"}}}]},"status":{"observedGeneration":1,"phase":"Running","#,
+    r#""conditions":[{"type":"PodReadyToStartContainers","status":"True","lastProbeTime":null,"lastTransitionTime":"#,
+    r#"{"type":"Initialized","ContainersReady","PodScheduled"}],"hostIP":"hostIPs":[{"ip":"podIP":"podIPs":[{"#,
+    r#""startTime":"initContainerStatuses":[{"containerStatuses":[{"state":{"running":{"startedAt":"lastState":{},"#,
+    r#""ready":true,"restartCount":0,"imageID":"@sha256:","containerID":"containerd://","started":true,"#,
+    r#""allocatedResources":{"recursiveReadOnly":"Disabled"}],"qosClass":"Burstable"}}"#,
+)
+.as_bytes();
 
 #[derive(Clone)]
 pub struct Held {
@@ -31,7 +62,7 @@ impl Held {
     pub fn pack(text: &str, finish: impl FnOnce(Value) -> Value) -> Option<Self> {
         let mut fields: BTreeMap<&str, &RawValue> = serde_json::from_str(text).ok()?;
         let metadata = json::parse_own_metadata(fields.remove("metadata")?.get()).ok()?;
-        let bytes = lz4_flex::compress_prepend_size(&serde_json::to_vec(&fields).ok()?).as_slice().into();
+        let bytes = compress_prepend_size_with_dict(&serde_json::to_vec(&fields).ok()?, DICTIONARY).as_slice().into();
         let rest = Some(Arc::new(Packed { bytes, kept: OnceLock::new() }));
         Some(Self { head: finish(object([("metadata", metadata)])), rest })
     }
@@ -48,7 +79,7 @@ impl Held {
     pub fn value(&self) -> Value {
         let Some(packed) = &self.rest else { return self.head.clone() };
         packed.kept.get().cloned().unwrap_or_else(|| {
-            let text = lz4_flex::decompress_size_prepended(&packed.bytes).ok();
+            let text = decompress_size_prepended_with_dict(&packed.bytes, DICTIONARY).ok();
             let rest = text.and_then(|text| json::parse(str::from_utf8(&text).ok()?).ok());
             let rest = rest.unwrap_or_else(|| json::too_deep(Value::Undefined));
             object(self.head.entries().chain(rest.entries()).map(|(key, value)| (key, value.clone())))

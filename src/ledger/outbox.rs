@@ -18,7 +18,7 @@ const MIGRATIONS: &[&str] = &[include_str!("migrations/outbox-1.sql")];
 /// Records that may wait in memory for the disk.
 const QUEUE: usize = 8192;
 const BATCH_RECORDS: usize = 250;
-const BATCH_BYTES: i64 = 4 << 20;
+const BATCH_BYTES: i64 = 1 << 20;
 /// Lets a burst gather into one delivery.
 const GATHER: Duration = Duration::from_millis(10);
 const LONGEST_RETRY: Duration = Duration::from_secs(5);

@@ -110,6 +110,31 @@ fn without_admission_the_field_manager_stands_in_unverified() {
 }
 
 #[test]
+fn pods_that_were_only_subjects_are_whole_as_context_for_a_later_policy() {
+    let cluster = Cluster::take();
+    let shop = cluster.namespace();
+    cluster.apply(&[&pod(&shop, "early", pod_spec("a:1")), &config_map(&shop, "census", json!({}))]).exits(0);
+    let server = cluster.serve(bound_to(&[&shop], "audit", json!(["image-tag"])), "-p p.yaml");
+    server.await_list("/findings?result=pass", 1);
+    let spec = json!({
+        "match": {"kinds": ["ConfigMap"], "namespaces": [shop], "names": ["census"]},
+        "context": [{"resource": "pods"}],
+    });
+    let rule = r#"violation contains concat(" ", [sprintf("%s=%s", [pod.metadata.name, pod.spec.containers[0].image]) |
+        some pod in input.context.resources.pods])"#;
+    let binding = document("PolicyBinding", "census", json!({"policies": ["census"]}));
+    cluster.apply(&[&policy("census", spec, rule), &binding]).exits(0);
+    let await_message = |message: &str| {
+        eventually(message, || {
+            (server.api("/findings?policy=census")["findings"][0]["violations"][0]["message"] == message).then_some(())
+        })
+    };
+    await_message("early=a:1");
+    cluster.apply(&[&pod(&shop, "late", pod_spec("b:2"))]).exits(0);
+    await_message("early=a:1 late=b:2");
+}
+
+#[test]
 fn a_misspelt_only_namespace_is_unknown() {
     let cluster = Cluster::take();
     let flags = format!("--read-only --only-namespace shpo --kubeconfig {}", cluster.kubeconfig("admin"));
