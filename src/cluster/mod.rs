@@ -22,7 +22,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Context;
-use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 
 pub use cache::{Cache, Change, Wanted};
@@ -85,11 +85,12 @@ impl Cluster {
 pub async fn timely<T>(call: impl Future<Output = kube::Result<T>>) -> anyhow::Result<T> {
     match tokio::time::timeout(CALL_TIMEOUT, call).await.context("the API server did not answer in time")? {
         Err(kube::Error::Api(status)) => Err(anyhow::anyhow!(status.message)),
+        Err(error @ kube::Error::Service(_)) => Err(root_cause(error)),
         result => Ok(result?),
     }
 }
 
 /// kube's errors quote their own cause, which would be printed twice.
-fn root_cause(error: KubeconfigError) -> anyhow::Error {
+fn root_cause(error: impl std::error::Error + Send + Sync + 'static) -> anyhow::Error {
     anyhow::anyhow!("{}", anyhow::Error::from(error).root_cause())
 }
