@@ -11,7 +11,7 @@ use crate::policy::{Json, Place};
 const SOURCES: [&str; 8] = ["a", "a", "a", "b", "b", "a.a", "b.a", "variables.given"];
 
 /// Each makes a value from the last one, `X`. `O` is another value.
-const STEPS: [&str; 34] = [
+const STEPS: [&str; 35] = [
     "X.a",
     "X.b",
     "X['a']",
@@ -27,6 +27,7 @@ const STEPS: [&str; 34] = [
     "optional.ofNonZeroValue(X).orValue(O)",
     "(has(X.a) ? X.a : O)",
     "(X == O ? X : 'b')",
+    "(c == 'b' ? O : X)",
     "dyn(X)",
     "[X]",
     "[X, O][1]",
@@ -78,9 +79,7 @@ fn policy(random: &mut StdRng) -> Json {
     let mut is_unordered = false;
     for index in 0..random.random_range(0..4) {
         let step = STEPS.choose(random).unwrap();
-        if !(is_unordered
-            && (step.contains("[0]") || step.contains("==") || step.contains("k, v") || step.contains("[x]")))
-        {
+        if !(is_unordered && ["[0]", "c]", "[x]", "==", "k, v"].iter().any(|sees_order| step.contains(sees_order))) {
             is_unordered |= step.contains(".map(") || step.contains(".filter(");
             let expression = step.replace('X', &last).replace('O', SOURCES.choose(random).unwrap());
             variables.push(json!({"name": format!("v{index}"), "expression": expression}));
